@@ -1,0 +1,100 @@
+include "Portable.td"
+
+def Mem_Dialect : Dialect {
+  let name = "mem";
+  let cppNamespace = "::mlir_atomics::mem";
+  let summary = "Ordered and scoped memory operations, still portable";
+  let description = [{
+    A front end may emit these itself. Addresses, masks and promises are as on `atomic.modify`,
+    except that the type may also reinterpret a whole number of the memref's elements. `volatile`
+    keeps an access as it is written, and an `alignment` attribute gives its alignment in bytes.
+  }];
+}
+
+class Mem_Access<string mnemonic, dag ownArguments, list<Trait> traits = []>
+    : Op<Mem_Dialect, mnemonic, traits # [AttrSizedOperandSegments, OrdersMemory]> {
+  let arguments = !con(accessOperands, accessAttributes,
+                       (ins UnitAttr:$is_volatile, Alignment:$alignment), ownArguments);
+  let hasVerifier = 1;
+}
+
+defvar qualifiers = " $scope oilist(`volatile` $is_volatile | `per_element` $per_element) ";
+defvar typed = !strconcat(accessFormat, "attr-dict `:` type($base) `->` ");
+
+def Mem_LoadOp : Mem_Access<"load", (ins UnitAttr:$seed)> {
+  let summary = "An atomic load";
+  let description = [{
+    `seed` marks the first guess of a compare-exchange loop. A stale guess only costs a retry, so
+    such a load need not ever see another thread's store.
+  }];
+  let results = (outs AnyType:$old);
+  let assemblyFormat = !strconcat("$ordering", qualifiers, typed, "type($old)");
+}
+
+def Mem_StoreOp : Mem_Access<"store", (ins AnyType:$value)> {
+  let summary = "An atomic store";
+  let assemblyFormat = !strconcat("$ordering", qualifiers, "$value `,`", typed, "type($value)");
+}
+
+def Mem_RmwOp : Mem_Access<"rmw", (ins AnyType:$value, RmwKind:$kind),
+                           [AllTypesMatch<["value", "old"]>]> {
+  let summary = "A read-modify-write of one of LLVM's kinds; gives the old value";
+  let results = (outs AnyType:$old);
+  let assemblyFormat = !strconcat("$kind $ordering", qualifiers, "$value `,`", typed, "type($value)");
+}
+
+def Mem_CmpxchgOp : Mem_Access<"cmpxchg",
+    (ins AnyType:$expected, AnyType:$value, Ordering:$failure_ordering, UnitAttr:$weak),
+    [AllTypesMatch<["expected", "value", "old"]>]> {
+  let summary = "Writes the value if memory holds the expected bits";
+  let description = [{
+    Gives the value found, and whether it wrote. A `weak` one may fail although the bits match.
+  }];
+  let results = (outs AnyType:$old, I1:$ok);
+  let assemblyFormat = !strconcat("(`weak` $weak^)? $ordering $failure_ordering", qualifiers,
+      "$expected `,` $value `,`", typed, "type($value)");
+}
+
+def Mem_UpdateOp : Mem_Access<"update", (ins), [AllTypesMatch<["old", "updated"]>]> {
+  let summary = "An `atomic.modify` whose body is no single instruction";
+  let results = (outs AnyType:$old, AnyType:$updated);
+  let regions = (region MinSizedRegion<1>:$body);
+  let assemblyFormat = !strconcat("$ordering", qualifiers, accessFormat,
+      "`:` type($base) `->` type($old) $body attr-dict");
+  let hasRegionVerifier = 1;
+}
+
+def Mem_YieldOp : Op<Mem_Dialect, "yield", [Pure, Terminator, HasParent<"UpdateOp">]> {
+  let summary = "Ends the body of a `mem.update`, as `atomic.yield` does";
+  let arguments = yieldOperands;
+  let assemblyFormat = yieldFormat;
+}
+
+def Mem_FenceOp : Op<Mem_Dialect, "fence", [OrdersMemory]> {
+  let summary = "Orders accesses to all address spaces";
+  let arguments = (ins Ordering:$ordering, Scope:$scope);
+  let assemblyFormat = "$ordering $scope attr-dict";
+  let hasVerifier = 1;
+}
+
+def Mem_WordOp : Op<Mem_Dialect, "word", [Pure]> {
+  let summary = "The aligned 32-bit word that holds an address, and the byte offset in it";
+  let description = [{
+    Made by `--legalize-mem`. Only `mem` ops may use the resulting address.
+  }];
+  let arguments = addressOperands;
+  let results = (outs AddressType:$word, I32:$offset);
+  let assemblyFormat = !strconcat(addressFormat, "attr-dict `:` type($base) `->` type($word)");
+  let hasVerifier = 1;
+}
+
+def Mem_PieceOp : Op<Mem_Dialect, "piece", [Pure]> {
+  let summary = "The address some bytes after another";
+  let description = [{
+    Made by `--legalize-mem`. Only `mem` ops may use the resulting address.
+  }];
+  let arguments = !con(addressOperands, (ins I32Attr:$bytes));
+  let results = (outs AddressType:$piece);
+  let assemblyFormat = !strconcat("$bytes `,`", addressFormat, "attr-dict `:` type($base) `->` type($piece)");
+  let hasVerifier = 1;
+}

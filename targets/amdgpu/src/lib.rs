@@ -1,0 +1,5 @@
+mod backend;
+
+struct Amdgpu {
+    chip: &'static str,
+}

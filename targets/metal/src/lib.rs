@@ -1,0 +1,4 @@
+mod backend;
+mod version;
+
+use version::Metal;

@@ -1,0 +1,1 @@
+impl mlir_atomics_emit::Backend for crate::Nvptx {}

@@ -1,0 +1,5 @@
+mod backend;
+
+struct Nvptx {
+    sm: u32,
+}

@@ -1,0 +1,5 @@
+mod backend;
+
+struct X86 {
+    cpu: String,
+}
