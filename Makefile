@@ -1,0 +1,40 @@
+# Every goal first installs what it lacks: see scripts/setup.sh.
+
+# Looked up when a recipe runs, which is after the set-up.
+LLVM_PREFIX = $$(scripts/llvm-prefix.sh)
+WITH_TOOLS = PATH="$$PATH:$${CARGO_HOME:-$$HOME/.cargo}/bin" \
+	MLIR_SYS_220_PREFIX="$(LLVM_PREFIX)" TABLEGEN_220_PREFIX="$(LLVM_PREFIX)"
+CARGO = $(WITH_TOOLS) cargo
+DIALECT_OPT = $${CARGO_TARGET_DIR:-target}/debug/dialect-opt
+
+.PHONY: run test lint review bench ptx build setup
+
+# Lowers an example to AIR.
+run: build
+	$(DIALECT_OPT) --convert-atomic-to-air examples/histogram.mlir
+
+test: setup
+	@$(CARGO) test --workspace
+
+lint: setup
+	@$(WITH_TOOLS) scripts/lint.sh
+
+# Shows each changed snapshot, to accept or reject.
+review: setup
+	@$(CARGO) insta --version >/dev/null 2>&1 || $(CARGO) install --locked cargo-insta
+	-@INSTA_UPDATE=new $(CARGO) test --workspace --test snapshots -- --quiet >/dev/null
+	@$(CARGO) insta review --workspace
+
+bench: setup
+	@$(CARGO) bench --workspace --bench convert
+
+# The input of benches/gpu/scatter_add.py.
+ptx: build
+	@mkdir -p build
+	$(DIALECT_OPT) --convert-atomic-to-nvptx --emit=asm -o build/scatter-add.ptx snapshots/scatter-add.mlir
+
+build: setup
+	@$(CARGO) build --workspace
+
+setup:
+	@scripts/setup.sh

@@ -1,0 +1,80 @@
+// What MLIR's C API lacks for a driver: diagnostics that quote the source, and buffered output.
+#include "mlir/Bytecode/BytecodeWriter.h"
+#include "mlir/CAPI/IR.h"
+#include "mlir/CAPI/Support.h"
+#include "mlir/IR/BuiltinOps.h"
+#include "mlir/IR/Diagnostics.h"
+#include "mlir/Parser/Parser.h"
+#include "llvm/Support/MemoryBuffer.h"
+#include "llvm/Support/SourceMgr.h"
+
+#include <cstdio>
+#include <cstdlib>
+#include <optional>
+
+using namespace mlir;
+
+/// One buffer of input, and the handler of the context's diagnostics while it lives.
+struct AtomicsSource {
+  MLIRContext *context;
+  std::shared_ptr<llvm::SourceMgr> manager = std::make_shared<llvm::SourceMgr>();
+  std::optional<SourceMgrDiagnosticHandler> printer;
+  std::optional<SourceMgrDiagnosticVerifierHandler> verifier;
+};
+
+extern "C" {
+AtomicsSource *atomicsSourceCreate(MlirContext context, MlirStringRef name, MlirStringRef bytes,
+                                   bool verifyDiagnostics) {
+  auto *source = new AtomicsSource{unwrap(context)};
+  source->context->printOpOnDiagnostic(false);
+  source->manager->AddNewSourceBuffer(
+      llvm::MemoryBuffer::getMemBufferCopy(unwrap(bytes), unwrap(name)), llvm::SMLoc());
+  if (verifyDiagnostics)
+    source->verifier.emplace(*source->manager, source->context);
+  else
+    source->printer.emplace(*source->manager, source->context);
+  return source;
+}
+
+void atomicsSourceDestroy(AtomicsSource *source) { delete source; }
+
+MlirModule atomicsSourceParse(AtomicsSource *source) {
+  ModuleOp module =
+      parseSourceFile<ModuleOp>(source->manager, ParserConfig(source->context)).release();
+  // An implicit module is at line 0, which no editor can show.
+  if (auto file = module ? dyn_cast<FileLineColLoc>(module.getLoc()) : nullptr)
+    if (file.getLine() == 0)
+      module->setLoc(FileLineColLoc::get(file.getFilename(), 1, 1));
+  return wrap(module);
+}
+
+bool atomicsSourceMetExpectations(AtomicsSource *source) {
+  return !source->verifier || succeeded(source->verifier->verify());
+}
+
+void atomicsPrintText(MlirModule module, MlirOpPrintingFlags flags, MlirStringCallback take,
+                      void *data) {
+  std::string text;
+  llvm::raw_string_ostream stream(text);
+  stream.SetBuffered();
+  // The parser and the pass manager have verified it.
+  unwrap(module)->print(stream, OpPrintingFlags(*unwrap(flags)).assumeVerified());
+  stream.flush();
+  take(wrap(llvm::StringRef(text)), data);
+}
+
+bool atomicsWriteBytecode(MlirModule module, MlirStringCallback take, void *data) {
+  std::string bytes;
+  llvm::raw_string_ostream stream(bytes);
+  if (failed(writeBytecodeToFile(unwrap(module), stream)))
+    return false;
+  take(wrap(llvm::StringRef(bytes)), data);
+  return true;
+}
+
+[[noreturn]] void atomicsExit(int status) {
+  llvm::outs().flush();
+  std::fflush(nullptr);
+  std::_Exit(status);
+}
+}

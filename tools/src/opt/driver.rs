@@ -1,0 +1,110 @@
+//! Takes one piece of input through the passes to its output.
+
+use super::{
+    arguments::{Arguments, Emit, MlirFlags},
+    intent::Intent,
+};
+use crate::{
+    Failure,
+    glue::{self, Source},
+};
+use mlir_atomics::{
+    Options,
+    melior::{
+        Context,
+        ir::{Module, operation::OperationPrintingFlags},
+        pass::{PassIrPrintingOptions, PassManager},
+    },
+};
+use mlir_atomics_dialects::ir::Op;
+use std::mem;
+
+pub struct Driver<'a> {
+    context: &'a Context,
+    arguments: &'a Arguments,
+    intent: Intent,
+    passes: PassManager<'a>,
+    emit_options: Options,
+}
+
+impl<'a> Driver<'a> {
+    /// Finds what is wrong with the call before any input is read.
+    pub fn new(context: &'a Context, arguments: &'a Arguments) -> Result<Self, Failure> {
+        let mlir = &arguments.mlir;
+        context.set_allow_unregistered_dialects(mlir.allow_unregistered_dialect);
+        if mlir.mlir_disable_threading || mlir.mlir_print_ir_after_all {
+            context.enable_multi_threading(false);
+        }
+        let mut options = arguments.lowering.options()?;
+        let passes = glue::module_pass_manager(context);
+        for step in &arguments.steps {
+            step.add_to(&passes, &options)?;
+        }
+        if mlir.mlir_print_ir_after_all {
+            passes.enable_ir_printing(&PassIrPrintingOptions {
+                before_all: false,
+                after_all: true,
+                module_scope: false,
+                on_change: false,
+                on_failure: false,
+                flags: printing_flags(mlir),
+                tree_printing_path: Default::default(),
+            });
+        }
+        let intent = Intent::new(arguments)?;
+        if let Some(target) = &intent.target {
+            options
+                .set("target", &target.to_string())
+                .map_err(Failure::usage)?;
+        }
+        Ok(Self {
+            context,
+            arguments,
+            intent,
+            passes,
+            emit_options: options,
+        })
+    }
+
+    /// The output for one piece. It is empty after an error that the piece expects.
+    pub fn process(&self, name: &[u8], piece: &[u8]) -> Result<Vec<u8>, Failure> {
+        let mlir = &self.arguments.mlir;
+        let source = Source::new(self.context, name, piece, mlir.verify_diagnostics);
+        let mut module = source.parse();
+        let outcome = match &mut module {
+            Some(module) => self.lower(module),
+            None => Err(Failure::Reported),
+        };
+        if !mlir.split_input_file {
+            // The process ends next, which frees it faster.
+            mem::forget(module);
+        }
+        match (outcome, source.met_expectations()) {
+            (Err(Failure::Reported), true) if mlir.verify_diagnostics => Ok(Vec::new()),
+            (Ok(_), false) => Err(Failure::Reported),
+            (outcome, _) => outcome,
+        }
+    }
+
+    fn lower(&self, module: &mut Module) -> Result<Vec<u8>, Failure> {
+        let arguments = self.arguments;
+        self.intent.check(Op::of_module(module))?;
+        self.passes.run(module).map_err(|_| Failure::Reported)?;
+        let output = match arguments.emit.code() {
+            Some(format) => {
+                mlir_atomics::emit(module, format, arguments.opt_level, &self.emit_options).ok()
+            }
+            None if arguments.emit == Emit::Bytecode => glue::bytecode(module),
+            None => Some(glue::text(module, &printing_flags(&arguments.mlir))),
+        };
+        output.ok_or(Failure::Reported)
+    }
+}
+
+fn printing_flags(mlir: &MlirFlags) -> OperationPrintingFlags {
+    let flags = OperationPrintingFlags::new().enable_debug_info(mlir.mlir_print_debuginfo, false);
+    match mlir.mlir_print_op_generic {
+        true => flags.print_generic_operation_form(),
+        false => flags,
+    }
+}

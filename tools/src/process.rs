@@ -1,0 +1,23 @@
+//! How every tool starts and ends.
+
+use crate::{Failure, glue};
+use std::thread;
+
+/// MLIR recurses over nested IR. Only the pages that it touches cost memory.
+const STACK_BYTES: usize = 512 << 20;
+/// The status that Rust gives a panic.
+const BUG: i32 = 101;
+
+/// Runs `tool` on a big stack, and exits with its status without running LLVM's destructors.
+pub fn run_tool(tool: fn() -> Result<(), Failure>) -> ! {
+    let outcome = match thread::Builder::new().stack_size(STACK_BYTES).spawn(tool) {
+        Ok(thread) => thread.join(),
+        // Address space is limited, and most input needs little stack.
+        Err(_) => Ok(tool()),
+    };
+    glue::exit(match outcome {
+        Ok(Ok(())) => 0,
+        Ok(Err(failure)) => failure.report(),
+        Err(_) => BUG,
+    })
+}

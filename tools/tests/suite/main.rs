@@ -1,0 +1,9 @@
+//! Tests that run the tools as a user does. They share one binary, to keep linking short.
+
+mod bad_input;
+mod command_line;
+mod files;
+mod limits;
+mod scatter_add;
+mod support;
+mod x86_threads;

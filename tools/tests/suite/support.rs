@@ -1,0 +1,32 @@
+//! What the suite's modules share.
+
+mod library;
+mod run;
+
+pub use library::Library;
+pub use run::{command, opt, opt_file, run};
+
+/// A function `@update(%p: !llvm.ptr, %v: i32) -> i32` of one `atomic.modify`, which is on line 2.
+/// `body` starts on line 4, and sees the old value as `%x`.
+pub fn update_with(body: &str) -> String {
+    format!(
+        "func.func @update(%p: !llvm.ptr, %v: i32) -> i32 {{
+  %old, %new = atomic.modify relaxed system %p : !llvm.ptr -> i32 {{
+  ^bb0(%x: i32):
+    {body}
+  }}
+  return %old : i32
+}}
+"
+    )
+}
+
+/// A body that every target has an instruction for.
+pub const ADD: &str = "%y = arith.addi %x, %v : i32\natomic.yield %y : i32";
+/// A body that every target needs a loop for.
+pub const MULTIPLY: &str = "%y = arith.muli %x, %v : i32\natomic.yield %y : i32";
+
+#[track_caller]
+pub fn assert_contains(text: &str, part: &str) {
+    assert!(text.contains(part), "no `{part}` in:\n{text}");
+}
