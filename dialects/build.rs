@@ -3,6 +3,7 @@ use mlir_atomics_build::{compile_glue, generate_dialect, tablegen};
 fn main() {
     let root = env!("CARGO_MANIFEST_DIR");
     println!("cargo::metadata=root={root}");
+    println!("cargo::rerun-if-changed=build.rs");
     println!("cargo::rustc-env=MLIR_ATOMICS_ODS={root}/ods");
     tablegen("Enums", "enum-decls", &[]);
     tablegen("Enums", "enum-defs", &[]);

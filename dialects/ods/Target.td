@@ -51,7 +51,7 @@ multiclass TargetOps<Dialect dialect, Attr space, Attr order, Attr scope, dag en
       [OrdersMemory, AllTypesMatch<["expected", "value", "old"]>]> {
     let summary = "A compare-exchange";
     let arguments = !con(access, (ins AnyType:$expected, AnyType:$value,
-                                      order:$failure_order));
+                                      order:$failure_order, UnitAttr:$weak));
     let results = (outs AnyType:$old, I1:$ok);
     let assemblyFormat = !strconcat(located, "`else` custom<Word>($failure_order) $expected `,` $value `,`",
         typed, "type($value)");

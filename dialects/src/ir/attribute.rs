@@ -110,7 +110,9 @@ impl Attr {
     }
 
     pub fn as_string(self) -> Option<String> {
-        unsafe { mlirAttributeIsAString(self.0).then(|| text(mlirStringAttrGetValue(self.0)).into()) }
+        unsafe {
+            mlirAttributeIsAString(self.0).then(|| text(mlirStringAttrGetValue(self.0)).into())
+        }
     }
 
     pub fn as_symbol(self) -> Option<String> {

@@ -73,7 +73,8 @@ impl Builder {
     pub fn copy(&self, op: Op, from: &[Value], to: &[Value]) -> Op {
         assert_eq!(from.len(), to.len());
         let count = from.len() as isize;
-        let copy = Op(unsafe { atomicsClone(op.0, count, from.as_ptr().cast(), to.as_ptr().cast()) });
+        let copy =
+            Op(unsafe { atomicsClone(op.0, count, from.as_ptr().cast(), to.as_ptr().cast()) });
         self.insert(copy);
         copy
     }
@@ -125,7 +126,8 @@ impl<'a> NewOp<'a> {
     pub fn segments(self, groups: &[&[Value]]) -> Self {
         let sizes: Vec<i32> = groups.iter().map(|group| group.len() as i32).collect();
         let sizes = self.location.context().i32_array_attr(&sizes);
-        (groups.iter().fold(self, |op, group| op.operands(group))).attr("operandSegmentSizes", sizes)
+        (groups.iter().fold(self, |op, group| op.operands(group)))
+            .attr("operandSegmentSizes", sizes)
     }
 
     pub fn results(mut self, types: &[Type]) -> Self {

@@ -45,11 +45,18 @@ impl Builder {
         end.operands(&values).build();
 
         let types = types_of(&values);
-        let op: Op = (self.op("scf.while").operands(state).results(&types).regions(2)).build();
+        let op: Op = (self
+            .op("scf.while")
+            .operands(state)
+            .results(&types)
+            .regions(2))
+        .build();
         op.region(0).take_body(draft.region(0));
         draft.erase();
         let (b, arguments) = self.enter(op.region(1), &types);
-        b.op("scf.yield").operands(&arguments[..state.len()]).build();
+        b.op("scf.yield")
+            .operands(&arguments[..state.len()])
+            .build();
         op.results()
     }
 

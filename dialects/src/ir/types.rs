@@ -154,6 +154,18 @@ impl Type {
         Type(unsafe { mlirVectorTypeGet(shape.len() as isize, shape.as_ptr(), element.0) })
     }
 
+    /// The fields of an LLVM struct; none for any other type.
+    pub fn fields(self) -> Vec<Type> {
+        unsafe {
+            if !mlirTypeIsALLVMStructType(self.0) || mlirLLVMStructTypeIsOpaque(self.0) {
+                return Vec::new();
+            }
+            (0..mlirLLVMStructTypeGetNumElementTypes(self.0))
+                .map(|i| Type(mlirLLVMStructTypeGetElementType(self.0, i)))
+                .collect()
+        }
+    }
+
     pub fn array(self, count: u32) -> Type {
         Type(unsafe { mlirLLVMArrayTypeGet(self.0, count) })
     }

@@ -38,7 +38,12 @@ impl Table {
     }
 
     /// The value of `key` in the first matching row that sets it.
-    pub fn get<'t>(&'t self, section: &str, key: &str, facts: &Facts) -> Option<(&'t str, &'t Row)> {
+    pub fn get<'t>(
+        &'t self,
+        section: &str,
+        key: &str,
+        facts: &Facts,
+    ) -> Option<(&'t str, &'t Row)> {
         self.rows(section).iter().find_map(|row| {
             let value = row.settings.get(key)?;
             row.matches(facts).then_some((value.as_str(), row))

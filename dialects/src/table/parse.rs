@@ -63,7 +63,8 @@ fn row(pair: Pair<Rule>, file: &Arc<str>) -> Result<Row, TableError> {
         match part.as_rule() {
             Rule::term => {
                 pattern.push(part.as_str());
-                row.terms.push(term(part).map_err(|cause| row.error(cause))?);
+                row.terms
+                    .push(term(part).map_err(|cause| row.error(cause))?);
             }
             Rule::setting => {
                 let mut words = part.into_inner().map(|word| word.as_str().to_owned());

@@ -29,8 +29,9 @@ pub fn dotted((major, minor): Version) -> String {
 }
 
 pub fn names() -> Vec<String> {
-    let name = |(msl, ..)| format!("metal-{}", dotted(msl));
-    RELEASES.map(name).into()
+    RELEASES
+        .map(|(msl, ..)| format!("metal-{}", dotted(msl)))
+        .into()
 }
 
 impl Metal {

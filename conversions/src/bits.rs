@@ -1,0 +1,60 @@
+//! Moves values to and from the integer that fills the same memory.
+
+use mlir_atomics_dialects::{
+    Scalar, Shape, ValueType,
+    ir::{Builder, Value},
+};
+
+/// Padding bits come out zero.
+pub fn to_bits(b: &Builder, value: Value, ty: ValueType) -> Value {
+    let int = |bits| b.context().int_type(bits);
+    let (ints, whole) = (
+        value.ty().with_element(int(ty.element.bits())),
+        int(ty.stored_bits()),
+    );
+    if ty.shape == Shape::Complex {
+        let part = |name| b.cast(name, value, b.context().value_type(ty.with_lanes(1)));
+        return to_bits(
+            b,
+            b.vector(&[part("complex.re"), part("complex.im")]),
+            ty.with_lanes(2),
+        );
+    }
+    let ints = match ty.element {
+        Scalar::Int(_) => value,
+        Scalar::Float(_) => b.bitcast(value, ints),
+        Scalar::Index { .. } => b.cast("arith.index_cast", value, ints),
+        Scalar::Pointer { .. } => b.cast("llvm.ptrtoint", value, ints),
+    };
+    match ty.shape {
+        Shape::Scalar => b.zext(ints, whole),
+        _ => b.cast("llvm.bitcast", ints, whole),
+    }
+}
+
+pub fn from_bits(b: &Builder, bits: Value, ty: ValueType) -> Value {
+    let result = b.context().value_type(ty);
+    if ty.shape == Shape::Complex {
+        let parts = b.elements(from_bits(b, bits, ty.with_lanes(2)));
+        return b.op("complex.create").operands(&parts).value(result);
+    }
+    let ints = result.with_element(b.context().int_type(ty.element.bits()));
+    let ints = match ty.shape {
+        Shape::Scalar => b.trunc(bits, ints),
+        _ => b.cast("llvm.bitcast", bits, ints),
+    };
+    match ty.element {
+        Scalar::Int(_) => ints,
+        Scalar::Float(_) => b.bitcast(ints, result),
+        Scalar::Index { .. } => b.cast("arith.index_cast", ints, result),
+        Scalar::Pointer { .. } => b.cast("llvm.inttoptr", ints, result),
+    }
+}
+
+/// The same bits as another type of the same size.
+pub fn reinterpret(b: &Builder, value: Value, from: ValueType, to: ValueType) -> Value {
+    match from == to {
+        true => value,
+        false => from_bits(b, to_bits(b, value, from), to),
+    }
+}

@@ -1,0 +1,162 @@
+//! Refuses a body that is not pure, or that is too large once its calls are inlined.
+
+use super::{
+    effects::{doomed_blocks, is_annotation, is_f32_math, touches_no_memory},
+    elementwise,
+};
+use crate::symbols::{Symbols, callee_name, is_call};
+use mlir_atomics_dialects::ir::{Error, Op, Region};
+use rustc_hash::FxHashMap;
+
+/// The most ops in a body, with every call inlined.
+const MAX_SIZE: usize = 100_000;
+/// The deepest nesting of regions and calls in a body.
+const MAX_DEPTH: usize = 64;
+
+#[derive(Clone, Copy, Default)]
+pub struct Summary {
+    size: usize,
+    depth: usize,
+    /// It holds an assertion or a trap, which must come before any write.
+    aborts: bool,
+    pub f32_math: bool,
+}
+
+impl Summary {
+    fn add(&mut self, part: Summary, nesting: usize) {
+        self.size += part.size;
+        self.depth = self.depth.max(part.depth + nesting);
+        self.aborts |= part.aborts;
+        self.f32_math |= part.f32_math;
+    }
+}
+
+#[derive(Default)]
+pub struct Checker {
+    pub symbols: Symbols,
+    /// `None` while the function is being checked.
+    functions: FxHashMap<Op, Option<Summary>>,
+}
+
+impl Checker {
+    pub fn check(&mut self, update: Op) -> Result<Summary, Error> {
+        self.region(update.region(0), 0)
+    }
+
+    /// For a `per_element` update that stays one, after `check`.
+    pub fn check_elementwise(&self, update: Op) -> Result<(), Error> {
+        elementwise::check(update, &self.symbols)
+    }
+
+    /// Whether an op of a checked body may end the program.
+    pub fn may_abort(&mut self, op: Op) -> bool {
+        self.op(op, 0).map_or(true, |summary| summary.aborts)
+    }
+
+    fn region(&mut self, region: Region, depth: usize) -> Result<Summary, Error> {
+        let doomed = doomed_blocks(region, &self.symbols);
+        let mut total = Summary {
+            aborts: !doomed.is_empty(),
+            ..Summary::default()
+        };
+        for block in region.blocks() {
+            for op in block.ops() {
+                let mut summary = Summary::default();
+                match doomed.contains(&block) {
+                    true => op.walk(|_| summary.size += 1),
+                    false => summary = self.op(op, depth)?,
+                }
+                total.add(summary, 0);
+                if total.size > MAX_SIZE {
+                    return Err(op.error(format!(
+                        "an atomic body may hold {MAX_SIZE} operations, with its calls inlined; \
+                         compute what does not depend on the old value before it"
+                    )));
+                }
+            }
+        }
+        Ok(total)
+    }
+
+    fn op(&mut self, op: Op, depth: usize) -> Result<Summary, Error> {
+        let too_deep = || {
+            op.error(format!(
+                "an atomic body may nest regions and calls {MAX_DEPTH} deep"
+            ))
+        };
+        if depth > MAX_DEPTH {
+            return Err(too_deep());
+        }
+        let mut total = Summary {
+            size: 1,
+            depth: 0,
+            aborts: op.name() == "cf.assert",
+            f32_math: is_f32_math(op),
+        };
+        let mut inner = Vec::new();
+        if is_call(op) {
+            inner.extend(self.call(op, depth)?);
+        } else if op.has_own_effects()
+            && !total.aborts
+            && !is_annotation(op)
+            && op.successors().is_empty()
+        {
+            return Err(op.error(format!(
+                "'{}' may have side effects or read memory, and an atomic body may run many \
+                 times; move it out of the body",
+                op.name()
+            )));
+        }
+        for region in op.regions() {
+            inner.push(self.region(region, depth + 1)?);
+        }
+        inner.into_iter().for_each(|part| total.add(part, 1));
+        if depth + total.depth > MAX_DEPTH {
+            Err(too_deep())
+        } else {
+            Ok(total)
+        }
+    }
+
+    /// `None` for an external function.
+    fn call(&mut self, call: Op, depth: usize) -> Result<Option<Summary>, Error> {
+        let Some(name) = callee_name(call) else {
+            return Err(
+                call.error("an atomic body cannot make an indirect call; name the function")
+            );
+        };
+        let defined = |function: &Op| function.regions().any(|body| body.entry().is_some());
+        let Some(function) = self.symbols.callee(call).filter(defined) else {
+            return match touches_no_memory(call, &self.symbols) {
+                true => Ok(None),
+                false => Err(call.error(format!(
+                    "the external function @{name} may have side effects, and an atomic body may \
+                     run many times; define it in the module, or mark it memory(none)"
+                ))),
+            };
+        };
+        if function
+            .region(0)
+            .entry()
+            .map(|entry| entry.arguments().len())
+            != Some(call.operands().len())
+        {
+            return Err(call.error(format!("an atomic body cannot call the variadic @{name}")));
+        }
+        match self.functions.get(&function) {
+            Some(Some(summary)) => return Ok(Some(*summary)),
+            Some(None) => {
+                return Err(call.error(format!(
+                    "@{name} is recursive, and an atomic body's calls are inlined; use a loop"
+                )));
+            }
+            None => self.functions.insert(function, None),
+        };
+        let summary = self.region(function.region(0), depth + 1);
+        match summary {
+            Ok(summary) => self.functions.insert(function, Some(summary)),
+            Err(_) => self.functions.remove(&function),
+        };
+        summary.map(Some)
+    }
+}

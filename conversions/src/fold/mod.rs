@@ -1,0 +1,132 @@
+//! `--convert-atomic-to-mem`: finds the instruction that a body is.
+//!
+//! A body is read into a [`graph::Graph`], whose constructors keep it in a normal form, and that
+//! is matched. The IR changes only once the match is known.
+
+mod algebra;
+mod graph;
+mod matching;
+mod model;
+mod paths;
+mod read;
+mod write;
+
+use crate::{
+    Operation, Query, Settings, Targets,
+    access::Access,
+    bits::reinterpret,
+    body::{Checker, rename_exits},
+    legalize::zeros,
+    rmw,
+};
+use graph::Graph;
+use matching::{Fold, Instruction};
+use mlir_atomics_dialects::ir::{Builder, Error, Op, Reported, Value, report_all};
+use write::Writer;
+
+pub fn convert_atomic_to_mem(root: Op, settings: &Settings) -> Result<(), Reported> {
+    let ops = Targets::new(settings).ops(root, |op| op.name() == "atomic.modify")?;
+    let mut checker = Checker::default();
+    report_all(ops.iter().map(|&op| checker.check(op)))?;
+    report_all(ops.iter().map(|&op| convert(op, settings, &mut checker)))?;
+    Ok(())
+}
+
+fn convert(op: Op, settings: &Settings, checker: &mut Checker) -> Result<(), Error> {
+    let mut access = Access::of(op)?;
+    access.query.promises = access.query.promises.union(settings.promises);
+    let mut graph = Graph::new(op.context(), access.query.promises, settings.index_bitwidth);
+    access.query.ty = graph.sized(access.query.ty);
+    let body = read::read_body(&mut graph, op, checker);
+    match body.and_then(|body| matching::find(&mut graph, &body, access.query)) {
+        Some(fold) => replace_by_instruction(op, access, &graph, &fold),
+        None => {
+            if access.query.per_element {
+                checker.check_elementwise(op)?;
+            }
+            replace_by_update(op, &access);
+        }
+    }
+    Ok(())
+}
+
+fn replace_by_update(op: Op, access: &Access) {
+    let update = access.build(&Builder::before(op));
+    update.region(0).take_body(op.region(0));
+    rename_exits(update, "atomic.yield", "mem.yield");
+    op.replace_with(&update.results());
+}
+
+fn replace_by_instruction(op: Op, mut access: Access, graph: &Graph, fold: &Fold) {
+    let (b, ty) = (Builder::before(op), access.query.ty);
+    let used = op
+        .results()
+        .iter()
+        .rposition(|result| result.is_used())
+        .map_or(0, |last| last + 1);
+    // The instruction can carry the mask only if nothing else must be kept from running.
+    let is_alone =
+        used < 2 && fold.condition.is_none() && Writer::is_harmless(graph, &fold.roots());
+    let guard = access.mask.take_if(|_| !is_alone);
+    let build = |b: &Builder| build_fold(b, &access, graph, fold, used);
+    let results = match guard {
+        None => build(&b),
+        Some(mask) => b.if_else(mask, build, |b, types| zeros(b, types, ty)),
+    };
+    op.replace_with(&results);
+}
+
+/// Gives the first `used` of the old and the new value.
+fn build_fold(b: &Builder, access: &Access, graph: &Graph, fold: &Fold, used: usize) -> Vec<Value> {
+    let writer = Writer::write(b, graph, &fold.roots());
+    let whole = access.query;
+    let build = |b: &Builder, operation, ordering, operands: &[Value]| {
+        let promises = whole.promises.union(fold.promises);
+        let query = Query {
+            operation,
+            ordering,
+            promises,
+            ty: fold.ty,
+            ..whole
+        };
+        access.with(query, operands).build(b).results()
+    };
+    let write = |b: &Builder| {
+        let mut results = match fold.instruction {
+            Instruction::Rmw(kind, operand) => {
+                let operand = writer.value(operand);
+                let old = build(b, Operation::Rmw(kind), whole.ordering, &[operand])[0];
+                Vec::from_iter(
+                    [old]
+                        .into_iter()
+                        .chain((used == 2).then(|| rmw::apply(b, kind, old, operand))),
+                )
+            }
+            Instruction::Cmpxchg { expected, new } => {
+                let operation = Operation::Cmpxchg {
+                    failure: whole.ordering.without_write(),
+                    weak: false,
+                };
+                let (expected, new) = (writer.value(expected), writer.value(new));
+                let found = build(b, operation, whole.ordering, &[expected, new]);
+                Vec::from_iter(
+                    [found[0]]
+                        .into_iter()
+                        .chain((used == 2).then(|| b.select(found[1], new, found[0]))),
+                )
+            }
+        };
+        results.truncate(used);
+        results
+    };
+    let results = match fold.condition {
+        None => write(b),
+        Some(condition) => b.if_else(writer.value(condition), write, |b, _| {
+            vec![build(b, Operation::Load, whole.ordering.without_write(), &[])[0]; used]
+        }),
+    };
+    results
+        .into_iter()
+        .map(|value| reinterpret(b, value, fold.ty, whole.ty))
+        .collect()
+}

@@ -1,0 +1,113 @@
+//! The llvm dialect's atomics.
+
+use super::{pair, update};
+use crate::{
+    Operation, Query, Settings,
+    access::{Access, build_fence},
+    address::Address,
+    to_llvm::{LLVM_ORDERINGS, llvm_bin_op},
+};
+use mlir_atomics_dialects::{
+    Ordering, Promise, RmwKind, Scope,
+    ir::{Builder, Error, Op, Value},
+    table::Facts,
+};
+
+const MEMORY_TAGS: [(&str, Promise); 2] = [
+    ("rocdl.no_fine_grained_memory", Promise::CoarseGrained),
+    ("rocdl.no_remote_memory", Promise::NotRemote),
+];
+
+pub fn is_atomic(op: Op) -> bool {
+    match op.name() {
+        "llvm.atomicrmw" | "llvm.cmpxchg" | "llvm.fence" => true,
+        "llvm.load" | "llvm.store" => op.int_attr("ordering").is_some_and(|number| number != 0),
+        _ => false,
+    }
+}
+
+/// From LLVM's `AtomicOrdering` number.
+pub fn ordering(op: Op, number: Option<i64>) -> Result<Ordering, Error> {
+    const UNORDERED: i64 = 1;
+    let position = match number {
+        Some(UNORDERED) => Some(0),
+        _ => LLVM_ORDERINGS
+            .iter()
+            .position(|&(_, listed)| Some(listed) == number),
+    };
+    position.and_then(Ordering::from_repr).ok_or_else(|| {
+        op.error("the ordering must be a constant: 1 unordered, 2 monotonic, 4 acquire, 5 release, 6 acq_rel or 7 seq_cst")
+    })
+}
+
+fn scope(op: Op, settings: &Settings) -> Result<Scope, Error> {
+    let Some(name) = op.string_attr("syncscope").filter(|name| !name.is_empty()) else {
+        return Ok(Scope::System);
+    };
+    let listed = settings
+        .mapping
+        .get("syncscope", "scope", &Facts::default().value("name", &name));
+    listed
+        .and_then(|(scope, _)| scope.parse().ok())
+        .ok_or_else(|| {
+            op.error(format!(
+            "unknown sync scope {name:?}; use singlethread, subgroup, workgroup, cluster, device, \
+             their AMDGPU or NVPTX names, or none for the system"
+        ))
+        })
+}
+
+pub fn import(b: &Builder, op: Op, settings: &Settings) -> Result<Vec<Value>, Error> {
+    let ordering = |name| ordering(op, op.int_attr(name));
+    let (scope, mut operands) = (scope(op, settings)?, op.operands());
+    let (operation, ordering) = match op.name() {
+        "llvm.fence" => {
+            return Ok(build_fence(b, Query::fence(ordering("ordering")?, scope)).results());
+        }
+        "llvm.load" => (Operation::Load, ordering("ordering")?),
+        "llvm.store" => {
+            operands.reverse();
+            (Operation::Store, ordering("ordering")?)
+        }
+        "llvm.cmpxchg" => {
+            let (failure, weak) = (ordering("failure_ordering")?, op.has("weak"));
+            (
+                Operation::Cmpxchg { failure, weak },
+                ordering("success_ordering")?,
+            )
+        }
+        _ => {
+            let kind = RmwKind::ALL
+                .iter()
+                .find(|&&kind| Some(llvm_bin_op(kind)) == op.int_attr("bin_op"));
+            (
+                Operation::Rmw(*kind.ok_or_else(|| op.error("this kind is unknown"))?),
+                ordering("ordering")?,
+            )
+        }
+    };
+    let address = Address::at(operands.remove(0));
+    let ty = operands
+        .first()
+        .copied()
+        .unwrap_or_else(|| op.result(0))
+        .ty();
+    let mut access = Access {
+        operands,
+        alignment: op.int_attr("alignment"),
+        ..update(op, address, ty, ordering, scope)?
+    };
+    access.query.operation = operation;
+    access.query.volatile = op.has("volatile_");
+    access.query.promises = MEMORY_TAGS
+        .iter()
+        .filter(|(tag, _)| op.has(tag))
+        .map(|tag| tag.1)
+        .collect();
+    let results = access.build(b).results();
+    Ok(if results.len() == 2 {
+        pair(b, op.result(0), &results)
+    } else {
+        results
+    })
+}

@@ -1,0 +1,84 @@
+//! `--import-atomics`: other dialects' atomics become `atomic` and `mem` ops.
+
+mod julia;
+mod llvm;
+mod memref;
+
+use crate::{Operation, Query, Settings, Symbols, Targets, access::Access, address::Address};
+use mlir_atomics_dialects::{
+    Ordering, Scope,
+    ir::{Builder, Error, Op, Reported, Type, Value, report_all},
+};
+
+pub fn import_atomics(root: Op, settings: &Settings) -> Result<(), Reported> {
+    let is_atomic = |op| memref::is_atomic(op) || llvm::is_atomic(op) || julia::is_atomic(op);
+    let symbols = Symbols::default();
+    report_all(
+        Targets::new(settings)
+            .ops(root, is_atomic)?
+            .into_iter()
+            .map(|op| {
+                let b = Builder::before(op);
+                let results = match op.name() {
+                    "llvm.call" => julia::import(&b, op, &symbols)?,
+                    _ if op.dialect() == "llvm" => llvm::import(&b, op, settings)?,
+                    _ => memref::import(&b, op, settings)?,
+                };
+                op.replace_with(&results);
+                Ok(())
+            }),
+    )?;
+    Ok(())
+}
+
+/// An update of `ty` at `address`, with no mask and no promise.
+fn update(
+    source: Op,
+    address: Address,
+    ty: Type,
+    ordering: Ordering,
+    scope: Scope,
+) -> Result<Access, Error> {
+    let ty = ty.value_type().map_err(|cause| source.error(cause))?;
+    let query = Query {
+        ordering,
+        scope,
+        ..Query::new(Operation::Update { conditional: false }, ty)
+    };
+    Ok(Access {
+        query,
+        address,
+        mask: None,
+        operands: Vec::new(),
+        alignment: None,
+    })
+}
+
+/// Builds an `atomic.modify` whose body is `compute` of the old value.
+fn modify(b: &Builder, access: &Access, compute: impl FnOnce(&Builder, Value) -> Value) -> Op {
+    let op = access.describe(b, "atomic.modify").build();
+    let (b, old) = b.enter(op.region(0), &[op.result(0).ty()]);
+    b.op("atomic.yield")
+        .operands(&[compute(&b, old[0])])
+        .build();
+    op
+}
+
+/// Stands for the struct that an LLVM op gave. Uses that only take a field get it directly, so that
+/// an unused field is seen to be unused.
+fn pair(b: &Builder, replaced: Value, fields: &[Value]) -> Vec<Value> {
+    for user in Vec::from_iter(replaced.users()) {
+        if let ("llvm.extractvalue", Some(position)) = (user.name(), user.attr("position")) {
+            user.replace_with(&[fields[position.ints()[0] as usize]]);
+        }
+    }
+    let build = || {
+        let empty = b.op("llvm.mlir.poison").value(replaced.ty());
+        (0..).zip(fields).fold(empty, |pair, (index, &field)| {
+            let op = b.op("llvm.insertvalue").operands(&[pair, field]);
+            op.attr("position", b.context().i64_array_attr(&[index]))
+                .value(pair.ty())
+        })
+    };
+    Vec::from_iter(replaced.is_used().then(build))
+}

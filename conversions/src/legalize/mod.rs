@@ -1,0 +1,174 @@
+//! `--legalize-mem`: carries out each op's plan, until only what the target has is left.
+//!
+//! Each action has a function that names the operations which it needs, and one that builds them.
+
+mod as_update;
+mod loops;
+mod plain;
+mod retype;
+mod skip;
+mod split;
+mod subword;
+
+pub use split::slice;
+
+use crate::{
+    Action, Operation, Outcome, Planner, Query, Rule, Settings, Symbols, Targets,
+    access::{self, Access, Reader},
+    bits::from_bits,
+    body::{self, Checker, Step},
+    explain,
+};
+use mlir_atomics_dialects::ir::{Builder, Error, Op, Reported, Type, Value, report_all};
+
+/// Builds an update's body on an old value, which is the location's elements from the given one on.
+type Body<'a> = &'a dyn Fn(&Builder, Value, u32) -> Step;
+
+pub fn legalize_mem(root: Op, settings: &Settings) -> Result<(), Reported> {
+    let (mut targets, mut reader) = (Targets::new(settings), Reader::new(settings));
+    let mut checker = Checker::default();
+    let ops = targets.ops(root, |op| {
+        access::is_mem_atomic(op) || op.name() == "atomic.modify"
+    })?;
+    let planned = report_all(ops.into_iter().map(|op| {
+        let planner = targets.planner(op)?;
+        let query = query_of(op, &planner, &mut reader, &mut checker)?;
+        let plan = planner
+            .plan(query)
+            .map_err(|refusal| op.error(refusal.to_string()))?;
+        if settings.deny_loops && plan.outcome() == Outcome::Loop {
+            return Err(op.error(format!("--deny=cas-loop: {}", explain(&planner, &plan))));
+        }
+        if settings.explain {
+            op.location().emit_remark(&explain(&planner, &plan));
+        }
+        Ok((op, query, planner))
+    }))?;
+    for (op, query, planner) in planned {
+        if query.operation != Operation::Fence {
+            rewrite(
+                op,
+                Access {
+                    query,
+                    ..Access::of(op)?
+                },
+                &planner,
+                &checker.symbols,
+            );
+        }
+    }
+    Ok(())
+}
+
+fn query_of(
+    op: Op,
+    planner: &Planner,
+    reader: &mut Reader,
+    checker: &mut Checker,
+) -> Result<Query, Error> {
+    match op.name() {
+        "atomic.modify" => Err(op.error("run --convert-atomic-to-mem first")),
+        "mem.fence" => Ok(access::fence_of(op)),
+        "mem.update" => {
+            let f32_math = checker.check(op)?.f32_math;
+            if op.has("per_element") {
+                checker.check_elementwise(op)?;
+            }
+            Ok(Query {
+                f32_math,
+                ..reader.read(op, planner)?.query
+            })
+        }
+        _ => Ok(reader.read(op, planner)?.query),
+    }
+}
+
+fn rewrite(op: Op, mut access: Access, planner: &Planner, symbols: &Symbols) {
+    let (b, start, query) = (Builder::before(op), op.previous(), access.query);
+    let conditional = query.operation == Operation::Update { conditional: true };
+    let body = |b: &Builder, old: Value, first| {
+        let inline = |b: &Builder| body::inline_body(b, op, old, conditional, symbols);
+        match old.ty() == op.result(0).ty() {
+            true => inline(b),
+            false => body::narrow(b, old, first, inline),
+        }
+    };
+    let mask = access.mask.take();
+    let lower = |b: &Builder| lower(b, planner, &access, &body);
+    let results = match mask {
+        None => lower(&b),
+        Some(mask) => b.if_else(mask, lower, |b, types| {
+            zeros(b, types, planner.sized(query.ty))
+        }),
+    };
+    for (result, value) in op.results().into_iter().zip(results) {
+        result.replace_with(value);
+    }
+    erase_dead_ops(op, start);
+    op.erase();
+}
+
+/// The results of a masked-off op on a value of type `ty`.
+pub fn zeros(b: &Builder, types: &[Type], ty: mlir_atomics_dialects::ValueType) -> Vec<Value> {
+    let zero = |&result: &Type| match result.element() {
+        element if element.int_width().is_some() || element.float_width().is_some() => {
+            b.constant(result, 0)
+        }
+        _ => from_bits(b, b.int(ty.stored_bits(), 0), ty),
+    };
+    types.iter().map(zero).collect()
+}
+
+/// Erases the unused pure ops between `start` and `end`.
+fn erase_dead_ops(end: Op, start: Option<Op>) {
+    let mut next = end.previous();
+    while let Some(op) = next.filter(|&op| Some(op) != start) {
+        next = op.previous();
+        if op.is_unused() && op.is_pure() {
+            op.erase();
+        }
+    }
+}
+
+/// The operations that an action turns its own into, the main one first.
+pub fn parts(planner: &Planner, Rule { query, action, .. }: Rule) -> Vec<Query> {
+    match action {
+        Action::Native | Action::Looping | Action::Plain | Action::Reject => vec![],
+        Action::Cast => vec![retype::as_int(query)],
+        Action::Negate => vec![retype::as_add(query)],
+        Action::Split => vec![split::piece(query)],
+        Action::Widen => subword::parts(planner, query),
+        Action::Loop => loops::Loop::for_update(planner, query).parts(),
+        Action::Skip => vec![skip::as_conditional(query)],
+        Action::LoadFirst => skip::rmw_and_load(query).into(),
+    }
+}
+
+/// Builds an access from what the target has. Gives the op's results, or none if they are unused.
+fn lower(b: &Builder, planner: &Planner, access: &Access, body: Body) -> Vec<Value> {
+    let mut results = match planner.rule(access.query).action {
+        Action::Native | Action::Looping | Action::Reject => Access {
+            query: access.query.settled(),
+            ..access.clone()
+        }
+        .build(b)
+        .results(),
+        Action::Plain => plain::plain(b, planner, access, body),
+        Action::Cast => retype::cast(b, planner, access),
+        Action::Negate => retype::negate(b, planner, access),
+        Action::Split => split::split(b, planner, access, body),
+        Action::Widen => subword::widen(b, planner, access, body),
+        Action::Loop => loops::update(b, planner, access, body),
+        Action::Skip => skip::skip(b, planner, access, body),
+        Action::LoadFirst => skip::load_first(b, planner, access),
+    };
+    if access.query.unused {
+        results.clear();
+    }
+    results
+}
+
+/// For an access that is no update.
+fn lower_instruction(b: &Builder, planner: &Planner, access: &Access) -> Vec<Value> {
+    lower(b, planner, access, &|_, old, _| Step::always(old))
+}

@@ -1,0 +1,70 @@
+//! Builder methods for the llvm dialect.
+
+use mlir_atomics_dialects::ir::{Attr, Builder, Type, Value};
+
+pub trait LlvmOps {
+    fn llvm_constant(&self, ty: Type, bits: u128) -> Value;
+    fn field(&self, aggregate: Value, position: &[i64], ty: Type) -> Value;
+    fn offset_pointer(&self, pointer: Value, element: Type, count: Value) -> Value;
+    fn intrinsic(&self, name: &str, arguments: &[Value], result: Option<Type>) -> Vec<Value>;
+
+    /// With a `~{memory}` clobber among the constraints, it has side effects.
+    fn inline_asm(
+        &self,
+        text: &str,
+        constraints: &str,
+        inputs: &[Value],
+        result: Option<Type>,
+    ) -> Vec<Value>;
+}
+
+impl LlvmOps for Builder {
+    fn llvm_constant(&self, ty: Type, bits: u128) -> Value {
+        self.op("llvm.mlir.constant")
+            .attr("value", Attr::from_bits(ty, bits))
+            .value(ty)
+    }
+
+    fn field(&self, aggregate: Value, position: &[i64], ty: Type) -> Value {
+        let op = self.op("llvm.extractvalue").operands(&[aggregate]);
+        op.attr("position", self.context().i64_array_attr(position))
+            .value(ty)
+    }
+
+    fn offset_pointer(&self, pointer: Value, element: Type, count: Value) -> Value {
+        const DYNAMIC_INDEX: i32 = i32::MIN;
+        self.op("llvm.getelementptr")
+            .operands(&[pointer, count])
+            .attr(
+                "rawConstantIndices",
+                self.context().i32_array_attr(&[DYNAMIC_INDEX]),
+            )
+            .attr("elem_type", Attr::of_type(element))
+            .value(pointer.ty())
+    }
+
+    fn intrinsic(&self, name: &str, arguments: &[Value], result: Option<Type>) -> Vec<Value> {
+        let op = self.op("llvm.call_intrinsic").string("intrin", name);
+        let op = op.segments(&[arguments, &[]]).results(result.as_slice());
+        op.attr("op_bundle_sizes", self.context().i32_array_attr(&[]))
+            .build()
+            .results()
+    }
+
+    fn inline_asm(
+        &self,
+        text: &str,
+        constraints: &str,
+        inputs: &[Value],
+        result: Option<Type>,
+    ) -> Vec<Value> {
+        self.op("llvm.inline_asm")
+            .operands(inputs)
+            .results(result.as_slice())
+            .string("asm_string", text)
+            .string("constraints", constraints)
+            .flag("has_side_effects", constraints.contains("~{memory}"))
+            .build()
+            .results()
+    }
+}

@@ -1,0 +1,145 @@
+//! `--convert-mem-to-target`: spells each legal `mem` op in its target's dialect.
+
+use crate::{
+    Action, LlvmOps, Operation, Planner, Query, Settings, Targets,
+    access::{self, Access, Reader},
+    address::Address,
+};
+use mlir_atomics_dialects::ir::{Builder, Error, Op, Reported, Value, report_all};
+
+pub fn convert_mem_to_target(root: Op, settings: &Settings) -> Result<(), Reported> {
+    let (mut targets, mut reader) = (Targets::new(settings), Reader::new(settings));
+    let ops = targets.ops(root, |op| {
+        access::is_mem_atomic(op) || is_derived_address(op) || op.name() == "atomic.modify"
+    })?;
+    let (mut addresses, atomics): (Vec<_>, Vec<_>) =
+        ops.iter().partition(|&&op| is_derived_address(op));
+    let planned = report_all(atomics.into_iter().map(|op| {
+        let planner = targets.planner(op)?;
+        Ok((op, legal_query(op, &planner, &mut reader)?, planner))
+    }))?;
+
+    // An address waits for the one that it is derived from.
+    while !addresses.is_empty() {
+        let is_ready = |op: &Op| !op.operand(0).defining_op().is_some_and(is_derived_address);
+        let (ready, waiting): (Vec<_>, Vec<_>) = addresses.into_iter().partition(is_ready);
+        if ready.is_empty() {
+            return Err(waiting[0]
+                .error("this address is derived from itself")
+                .into());
+        }
+        for op in ready {
+            lower_derived_address(op, &*targets.planner(op)?)?;
+        }
+        addresses = waiting;
+    }
+    for (op, query, planner) in planned {
+        let access = (query.operation != Operation::Fence)
+            .then(|| Access::of(op))
+            .transpose()?;
+        let results = select(&Builder::before(op), &planner, query, access.as_ref());
+        op.replace_with(&results.map_err(|cause| op.error(cause))?);
+    }
+    Ok(())
+}
+
+fn is_derived_address(op: Op) -> bool {
+    matches!(op.name(), "mem.word" | "mem.piece")
+}
+
+fn legal_query(op: Op, planner: &Planner, reader: &mut Reader) -> Result<Query, Error> {
+    let (query, is_masked) = match op.name() {
+        "atomic.modify" => {
+            return Err(op.error("run --convert-atomic-to-mem and --legalize-mem first"));
+        }
+        "mem.fence" => (access::fence_of(op), false),
+        _ => reader
+            .read(op, planner)
+            .map(|access| (access.query.settled(), access.mask.is_some()))?,
+    };
+    planner
+        .plan(query)
+        .map_err(|refusal| op.error(refusal.to_string()))?;
+    match planner.rule(query).action {
+        Action::Native | Action::Looping if !is_masked => Ok(query),
+        _ => Err(op.error(format!(
+            "this {query} is not one instruction on {}; run --legalize-mem first",
+            planner.target
+        ))),
+    }
+}
+
+fn select(
+    b: &Builder,
+    planner: &Planner,
+    query: Query,
+    access: Option<&Access>,
+) -> Result<Vec<Value>, String> {
+    let (context, sequence) = (b.context(), planner.sequence(query)?);
+    if let Some(fence) = sequence.before {
+        select(b, planner, fence, None)?;
+    }
+    let name = format!("{}.{}", planner.dialect(), query.operation.name());
+    let mut op = (b.op(&name).string("target", &planner.target.to_string()))
+        .results(&access::result_types(b, query.operation, query.ty))
+        .attr(
+            "kind",
+            query.kind().map(|kind| context.int_attr(32, kind as i64)),
+        )
+        .flag(
+            "weak",
+            matches!(query.operation, Operation::Cmpxchg { weak: true, .. }),
+        )
+        .flag(
+            "is_volatile",
+            query.volatile && !sequence.encodings.contains_key("is_volatile"),
+        );
+    if let Some(access) = access {
+        op = (op
+            .operands(&access.address.operands())
+            .operands(&access.operands))
+        .attr(
+            "alignment",
+            access.alignment.map(|bytes| context.int_attr(64, bytes)),
+        );
+    }
+    for (attribute, word) in &sequence.words {
+        op = op.string(attribute, word);
+    }
+    for (attribute, value) in &sequence.encodings {
+        op = match value.parse() {
+            Ok(number) => op.int(attribute, 32, number),
+            Err(_) if value.is_empty() => op.flag(attribute, true),
+            Err(_) => op.string(attribute, value),
+        };
+    }
+    let results = op.build().results();
+    if let Some(fence) = sequence.after {
+        select(b, planner, fence, None)?;
+    }
+    Ok(results)
+}
+
+fn lower_derived_address(op: Op, planner: &Planner) -> Result<(), Error> {
+    let b = Builder::before(op);
+    let (byte, i32) = (b.context().int_type(8), b.context().int_type(32));
+    let pointer = Address::of(op)
+        .0
+        .pointer(&b, planner)
+        .map_err(|cause| op.error(cause))?;
+    let constant = |value| b.llvm_constant(i32, value);
+    match op.int_attr("bytes") {
+        Some(bytes) => op.replace_with(&[b.offset_pointer(pointer, byte, constant(bytes as u128))]),
+        // Stepping back, unlike masking, needs no knowledge of the pointer's width.
+        None => {
+            let offset = b.binary(
+                "llvm.and",
+                b.cast("llvm.ptrtoint", pointer, i32),
+                constant(3),
+            );
+            let back = b.binary("llvm.sub", constant(0), offset);
+            op.replace_with(&[b.offset_pointer(pointer, byte, back), offset]);
+        }
+    }
+    Ok(())
+}

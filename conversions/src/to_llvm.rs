@@ -1,0 +1,179 @@
+//! `--convert-target-to-llvm`, and the LLVM atomics that some targets lower to.
+
+use crate::{
+    Action, Instruction, InstructionKind, LlvmOps, Operation, Planner, Query, Settings, Symbols,
+    Targets, address::Address,
+};
+use mlir_atomics_dialects::{
+    Ordering, Promise, Scope, Shape, Space, ValueType,
+    ir::{Builder, Op, Reported, Value, types_of},
+};
+
+/// LLVM's `AtomicOrdering` numbers.
+pub const LLVM_ORDERINGS: [(&str, i64); 5] = [
+    ("monotonic", 2),
+    ("acquire", 4),
+    ("release", 5),
+    ("acq_rel", 6),
+    ("seq_cst", 7),
+];
+
+pub fn convert_target_to_llvm(root: Op, settings: &Settings) -> Result<(), Reported> {
+    let (mut targets, symbols) = (Targets::new(settings), Symbols::default());
+    let is_instruction = |op: Op| settings.families.iter().any(|f| f.dialect == op.dialect());
+    for op in root.collect(is_instruction) {
+        let target = op.string_attr("target").unwrap_or_default();
+        let planner = targets.named(&target).map_err(|cause| op.error(cause))?;
+        let b = Builder::before(op);
+        let instruction = read(&b, op, &planner, &symbols).map_err(|cause| op.error(cause))?;
+        op.replace_with(&planner.target.lower(&b, &instruction)?);
+    }
+    Ok(())
+}
+
+fn read<'p>(
+    b: &Builder,
+    op: Op,
+    planner: &'p Planner,
+    symbols: &'p Symbols,
+) -> Result<Instruction<'p>, String> {
+    if planner.dialect() != op.dialect() {
+        return Err(format!("{} is no op of {}", op.name(), planner.target));
+    }
+    let (kind, ty, operands) = (InstructionKind::of(op), ValueType::int(32), Vec::new());
+    let mut instruction = Instruction {
+        op,
+        kind,
+        ty,
+        operands,
+        planner,
+        symbols,
+    };
+    let mut space = Space::Generic;
+    if kind != InstructionKind::Fence {
+        let (address, values) = Address::of(op);
+        let typed = values.first().copied().unwrap_or_else(|| op.result(0));
+        instruction.ty = planner.value_type(typed.ty())?;
+        space = planner.space_spelled(&instruction.word("space"))?;
+        let mut pointer = address.pointer(b, planner)?;
+        if space != Space::Generic {
+            let number = planner.number_of(space)?;
+            if ![Some(0), Some(number)].contains(&pointer.ty().pointer_space()) {
+                return Err(format!("the address is not in {space} memory"));
+            }
+            pointer = b.cast(
+                "llvm.addrspacecast",
+                pointer,
+                b.context().pointer_type(number),
+            );
+        }
+        instruction.operands = [&[pointer], &values[..]].concat();
+    }
+    match exists(&instruction, space) {
+        true => Ok(instruction),
+        false => Err(format!(
+            "{} has no such instruction; write a mem op",
+            planner.target
+        )),
+    }
+}
+
+/// Guards LLVM against ops that were written by hand.
+fn exists(instruction: &Instruction, space: Space) -> bool {
+    let operation = match instruction.kind {
+        InstructionKind::Load => Operation::Load,
+        InstructionKind::Store => Operation::Store,
+        InstructionKind::Rmw(kind) => Operation::Rmw(kind),
+        InstructionKind::Cmpxchg => Operation::Cmpxchg {
+            failure: Ordering::Relaxed,
+            weak: false,
+        },
+        InstructionKind::Fence => Operation::Fence,
+    };
+    let query = Query {
+        space,
+        scope: Scope::Workgroup,
+        promises: Promise::ALL
+            .iter()
+            .copied()
+            .filter(|p| instruction.op.has(p.name()))
+            .collect(),
+        per_element: instruction.ty.shape != Shape::Scalar,
+        unused: instruction.op.is_unused(),
+        ..Query::new(operation, instruction.ty)
+    };
+    matches!(
+        instruction.planner.rule(query).action,
+        Action::Native | Action::Looping
+    )
+}
+
+impl Planner {
+    /// The space that the target's dialect has this word for.
+    pub fn space_spelled(&self, word: &str) -> Result<Space, String> {
+        let spells = |space: &Space| {
+            self.mapped("memory", self.dialect(), &self.facts().word(space.name())) == Some(word)
+        };
+        let space = Space::ALL.iter().copied().find(spells);
+        space.ok_or_else(|| format!("{} has no {word} memory", self.target))
+    }
+}
+
+/// Builds the LLVM atomic of an op whose words are LLVM's own. Gives it and the op's results.
+pub fn llvm_atomic(b: &Builder, instruction: &Instruction) -> (Op, Vec<Value>) {
+    let (context, source) = (b.context(), instruction.op);
+    let ordering = |attribute| {
+        let word = instruction.word(attribute);
+        let number = LLVM_ORDERINGS.iter().find(|(name, _)| *name == word);
+        number.map(|&(_, number)| context.int_attr(64, number))
+    };
+    let scope = Some(instruction.word("scope")).filter(|scope| scope != "system");
+    let atomic = |name| {
+        b.op(name)
+            .attr("syncscope", scope.as_ref().map(|s| context.string_attr(s)))
+    };
+    let size = i64::from(instruction.ty.stored_bits() / 8);
+    let access = |name| {
+        (atomic(name).flag("volatile_", source.has("is_volatile"))).int(
+            "alignment",
+            64,
+            source.int_attr("alignment").unwrap_or(size).max(size),
+        )
+    };
+    let (operands, types) = (&instruction.operands, types_of(&source.results()));
+    let op = match instruction.kind {
+        InstructionKind::Fence => atomic("llvm.fence"),
+        InstructionKind::Load => access("llvm.load").operands(operands),
+        InstructionKind::Store => access("llvm.store").operands(&[operands[1], operands[0]]),
+        InstructionKind::Rmw(kind) => {
+            access("llvm.atomicrmw")
+                .operands(operands)
+                .int("bin_op", 64, llvm_bin_op(kind))
+        }
+        InstructionKind::Cmpxchg => {
+            let pair = (access("llvm.cmpxchg").operands(operands))
+                .flag("weak", source.has("weak"))
+                .attr("success_ordering", ordering("order"))
+                .attr("failure_ordering", ordering("failure_order"))
+                .results(&[context.struct_type(&types)])
+                .build();
+            let field = |(index, &ty)| b.field(pair.result(0), &[index], ty);
+            return (pair, (0..).zip(&types).map(field).collect());
+        }
+    };
+    let op = op
+        .attr("ordering", ordering("order"))
+        .results(&types)
+        .build();
+    (op, op.results())
+}
+
+/// The llvm dialect's number for a kind.
+pub fn llvm_bin_op(kind: mlir_atomics_dialects::RmwKind) -> i64 {
+    use mlir_atomics_dialects::RmwKind::*;
+    match kind {
+        UincWrap | UdecWrap | UsubCond | UsubSat => kind as i64 - 2,
+        Fmaximum | Fminimum => kind as i64 + 4,
+        _ => kind as i64,
+    }
+}

@@ -1,0 +1,130 @@
+//! The passes, and adding them to a pass manager.
+
+use crate::{OptionError, Options, Target, glue, register_passes, target::FAMILIES};
+use melior::pass::OperationPassManager;
+use mlir_atomics_conversions::{self as conversions, Family, Settings};
+use mlir_atomics_dialects::ir::{Op, Reported};
+use strum::{EnumMessage, IntoStaticStr, VariantArray};
+
+/// A pass. Each runs on a module or a `gpu.module`, and takes all the [`Options`].
+#[derive(Clone, Copy, Debug, PartialEq, Eq, EnumMessage, IntoStaticStr, VariantArray)]
+#[strum(serialize_all = "kebab-case")]
+#[non_exhaustive]
+pub enum Pass {
+    /// Turn memref, llvm and Julia atomics into atomic and mem ops
+    ImportAtomics,
+    /// Fold each atomic.modify into one mem op
+    ConvertAtomicToMem,
+    /// Rewrite mem ops into those that the target has
+    LegalizeMem,
+    /// Map legal mem ops to the target's dialect
+    ConvertMemToTarget,
+    /// Lower the targets' dialects to the llvm dialect
+    ConvertTargetToLlvm,
+    /// Lower atomics from import down to Metal's air dialect
+    ConvertAtomicToAir,
+    /// Lower atomics from import down to AMDGPU's gcn dialect
+    ConvertAtomicToAmdgpu,
+    /// Lower atomics from import down to x86's x64 dialect
+    ConvertAtomicToX86,
+    /// Lower atomics from import down to NVPTX's ptx dialect
+    ConvertAtomicToNvptx,
+}
+
+impl Pass {
+    /// Every pass.
+    pub const ALL: &[Self] = Self::VARIANTS;
+
+    /// Its name in a pipeline, and as a flag.
+    pub fn name(self) -> &'static str {
+        self.into()
+    }
+
+    /// What it does, in one line.
+    pub fn description(self) -> &'static str {
+        self.get_documentation().unwrap_or_default()
+    }
+
+    /// Whether it lowers code that has this target.
+    pub fn takes(self, target: &Target) -> bool {
+        self.family()
+            .is_none_or(|family| family.name == target.0.family().name)
+    }
+
+    /// The target that it gives to code that has none.
+    pub fn default_target(self) -> Option<Target> {
+        self.family()?.default_target.parse().ok()
+    }
+
+    fn family(self) -> Option<&'static Family> {
+        let name = self.name().strip_prefix("convert-atomic-to-")?;
+        FAMILIES.iter().find(|family| family.name == name)
+    }
+
+    pub(crate) fn run(self, root: Op, settings: &Settings) -> Result<(), Reported> {
+        match self {
+            Self::ImportAtomics => conversions::import_atomics(root, settings),
+            Self::ConvertAtomicToMem => conversions::convert_atomic_to_mem(root, settings),
+            Self::LegalizeMem => conversions::legalize_mem(root, settings),
+            Self::ConvertMemToTarget => conversions::convert_mem_to_target(root, settings),
+            Self::ConvertTargetToLlvm => conversions::convert_target_to_llvm(root, settings),
+            _ => {
+                let settings = Settings {
+                    only: self.family(),
+                    ..settings.clone()
+                };
+                let steps = [
+                    Self::ImportAtomics,
+                    Self::ConvertAtomicToMem,
+                    Self::LegalizeMem,
+                    Self::ConvertMemToTarget,
+                ];
+                steps
+                    .into_iter()
+                    .try_for_each(|step| step.run(root, &settings))
+            }
+        }
+    }
+}
+
+/// Appends a pass to a pass manager.
+pub fn add_pass(
+    manager: OperationPassManager,
+    pass: Pass,
+    options: &Options,
+) -> Result<(), OptionError> {
+    add_pipeline(manager, pass.name(), options)
+}
+
+/// Appends a textual pipeline, which may name any registered pass, and may be wrapped in the
+/// manager's own anchor. Our passes in it start from `options`.
+pub fn add_pipeline(
+    manager: OperationPassManager,
+    pipeline: &str,
+    options: &Options,
+) -> Result<(), OptionError> {
+    register_passes();
+    let whole = manager.to_string();
+    let anchor = whole.split('(').next().unwrap_or_default();
+    let inner = ["builtin.module", "any", anchor]
+        .into_iter()
+        .find_map(|anchor| {
+            let inner = pipeline
+                .trim()
+                .strip_prefix(anchor)?
+                .trim_start()
+                .strip_prefix('(')?;
+            inner.strip_suffix(')').filter(|inner| is_balanced(inner))
+        });
+    glue::add_pipeline(manager, inner.unwrap_or(pipeline), options.to_text()).map_err(OptionError)
+}
+
+/// False for the inside of `a(x), b(y)`.
+fn is_balanced(text: &str) -> bool {
+    let depth = |depth: usize, character| match character {
+        '(' => Some(depth + 1),
+        ')' => depth.checked_sub(1),
+        _ => Some(depth),
+    };
+    text.chars().try_fold(0, depth) == Some(0)
+}

@@ -1,0 +1,103 @@
+//! Atomics through buffer fat pointers. LLVM 22 drops their scope, so we call the intrinsics with
+//! the cache bits ourselves. The mapping table has put the ordering into fences.
+
+use crate::{Amdgpu, lower::keep_lanes_apart};
+use mlir_atomics_conversions::{Instruction, InstructionKind, LlvmOps};
+use mlir_atomics_dialects::{
+    RmwKind::{self, *},
+    ir::{Builder, Predicate, Value},
+};
+
+pub fn lower(amdgpu: &Amdgpu, b: &Builder, instruction: &Instruction) -> Vec<Value> {
+    let (context, operands) = (b.context(), &instruction.operands);
+    let number = |value| b.llvm_constant(context.int_type(32), value);
+    let (descriptor, offset) = split(b, operands[0]);
+    let aux = instruction.op.int_attr("aux").unwrap_or(0) as u128;
+    let address = [
+        descriptor,
+        keep_lanes_apart(b, instruction, offset),
+        number(0),
+        number(aux),
+    ];
+    let ty = context.value_type(instruction.ty);
+    let call = |name: &str, values: &[Value], result| {
+        b.intrinsic(
+            &format!("llvm.amdgcn.raw.ptr.{name}"),
+            &[values, &address].concat(),
+            result,
+        )
+    };
+
+    pin(b);
+    if amdgpu.chip == "gfx1250" && instruction.kind != InstructionKind::Load {
+        // Keeps the replay after a page fault from repeating the write.
+        b.inline_asm("s_wait_xcnt 0x0", "~{memory}", &[], None);
+    }
+    let results = match instruction.kind {
+        InstructionKind::Load => call("atomic.buffer.load", &[], Some(ty)),
+        InstructionKind::Rmw(kind) => call(
+            &format!("buffer.atomic.{}", name(kind)),
+            &operands[1..],
+            Some(ty),
+        ),
+        InstructionKind::Cmpxchg => {
+            let old = call(
+                "buffer.atomic.cmpswap",
+                &[operands[2], operands[1]],
+                Some(ty),
+            )[0];
+            vec![
+                old,
+                b.comparison("llvm.icmp", Predicate::Eq as i64, old, operands[1]),
+            ]
+        }
+        InstructionKind::Store | InstructionKind::Fence => {
+            call("buffer.store", &operands[1..], None)
+        }
+    };
+    pin(b);
+    results
+}
+
+/// Emits no code, but keeps the access in its loop and apart from its neighbours.
+fn pin(b: &Builder) {
+    const ACQ_REL: i64 = 6;
+    b.op("llvm.fence")
+        .string("syncscope", "singlethread")
+        .int("ordering", 64, ACQ_REL)
+        .build();
+}
+
+/// A fat pointer's descriptor and offset.
+fn split(b: &Builder, pointer: Value) -> (Value, Value) {
+    let int = |bits| b.context().int_type(bits);
+    // Without the mask, a per-lane offset makes the descriptor look divergent too.
+    let base = b.intrinsic(
+        "llvm.ptrmask",
+        &[pointer, b.llvm_constant(int(32), 0)],
+        Some(pointer.ty()),
+    )[0];
+    let bits = b.cast("llvm.ptrtoint", base, int(160));
+    let high = b.cast(
+        "llvm.trunc",
+        b.binary("llvm.lshr", bits, b.llvm_constant(int(160), 32)),
+        int(128),
+    );
+    (
+        b.cast("llvm.inttoptr", high, b.context().pointer_type(8)),
+        b.cast("llvm.ptrtoint", pointer, int(32)),
+    )
+}
+
+fn name(kind: RmwKind) -> &'static str {
+    match kind {
+        Xchg => "swap",
+        Min => "smin",
+        Max => "smax",
+        UincWrap => "inc",
+        UdecWrap => "dec",
+        UsubCond => "cond.sub.u32",
+        UsubSat => "sub.clamp.u32",
+        _ => kind.name(),
+    }
+}

@@ -1,0 +1,110 @@
+//! Calls the `air.atomic.*` intrinsics, in the form that the target's AIR version has.
+
+use crate::Metal;
+use mlir_atomics_conversions::{Instruction, InstructionKind, LlvmOps};
+use mlir_atomics_dialects::{
+    RmwKind::{self, *},
+    ir::{Attr, Builder, Error, Op, Predicate, Value},
+};
+
+pub fn lower(metal: &Metal, b: &Builder, instruction: &Instruction) -> Result<Vec<Value>, Error> {
+    let (context, op, operands) = (b.context(), instruction.op, &instruction.operands);
+    let number = |value: i64| b.llvm_constant(context.int_type(32), value as u128);
+    let encoded = |attribute| {
+        let (planner, word) = (instruction.planner, instruction.word(attribute));
+        let value = planner
+            .mapped("operand", &word, &planner.facts())
+            .and_then(|v| v.parse().ok());
+        value
+            .map(number)
+            .ok_or_else(|| op.error(format!("the mapping table has no operand for {word}")))
+    };
+    let flags = || number(op.int_attr("flags").unwrap_or(0));
+    let call = |name: &str, arguments: &[Value], result| {
+        instruction
+            .symbols
+            .call(b, &format!("air.atomic.{name}"), arguments, result, declare)
+    };
+    let access = |suffix: &str, mut arguments: Vec<Value>, result| {
+        arguments.push(encoded("order")?);
+        if instruction.kind == InstructionKind::Cmpxchg {
+            arguments.push(encoded("failure_order")?);
+        }
+        arguments.push(encoded("scope")?);
+        arguments.extend((metal.air >= (2, 9)).then(flags));
+        arguments.push(b.llvm_constant(context.int_type(1), op.has("is_volatile").into()));
+        call(
+            &format!("{}.{suffix}.{}", instruction.word("space"), instruction.ty),
+            &arguments,
+            result,
+        )
+    };
+    let ty = context.value_type(instruction.ty);
+    match instruction.kind {
+        InstructionKind::Fence => call(
+            "fence",
+            &[flags(), encoded("order")?, encoded("scope")?],
+            None,
+        ),
+        InstructionKind::Load => access("load", operands.clone(), Some(ty)),
+        InstructionKind::Store => access("store", operands.clone(), None),
+        InstructionKind::Rmw(kind) => access(
+            &suffix(kind),
+            operands.clone(),
+            (instruction.ty.stored_bits() == 32).then_some(ty),
+        ),
+        InstructionKind::Cmpxchg => {
+            let (expected, slot) = (operands[1], stack_slot(op));
+            b.op("llvm.store").operands(&[expected, slot]).build();
+            let old = access(
+                "cmpxchg.weak",
+                vec![operands[0], slot, operands[2]],
+                Some(ty),
+            )?[0];
+            // AIR gives no flag. Apple's compiler derives it in the same way.
+            Ok(vec![
+                old,
+                b.comparison("llvm.icmp", Predicate::Eq as i64, old, expected),
+            ])
+        }
+    }
+}
+
+fn suffix(kind: RmwKind) -> String {
+    match kind {
+        Xchg => kind.to_string(),
+        Fadd | Fsub => kind.name()[1..].into(),
+        Umin | Umax => format!("{}.u", &kind.name()[1..]),
+        _ => format!("{kind}.s"),
+    }
+}
+
+/// No memory attribute: one would let LLVM move other accesses across an ordered atomic.
+fn declare(function: Op) {
+    let context = function.context();
+    function.set_attr(
+        "passthrough",
+        context.array_attr(&[context.string_attr("mustprogress")]),
+    );
+    function.set_attr("no_unwind", context.unit_attr());
+    function.set_attr("will_return", context.unit_attr());
+}
+
+/// A word of the running thread's own, made once and not on every turn of a loop.
+fn stack_slot(user: Op) -> Value {
+    let starts_a_thread = |op: &Op| {
+        let endings = [".func", ".launch", ".parallel", ".forall"];
+        endings.iter().any(|ending| op.name().ends_with(ending))
+    };
+    let entry = user
+        .ancestors()
+        .find(starts_a_thread)
+        .and_then(|op| op.regions().next()?.entry());
+    let b = entry.map_or(Builder::before(user), |entry| {
+        Builder::at_start(entry, user.location())
+    });
+    let word = b.context().int_type(32);
+    let op = b.op("llvm.alloca").operands(&[b.llvm_constant(word, 1)]);
+    op.attr("elem_type", Attr::of_type(word))
+        .value(b.context().pointer_type(0))
+}

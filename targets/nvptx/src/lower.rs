@@ -1,0 +1,197 @@
+//! Writes each op as inline PTX: LLVM 22 drops the ordering and scope of a native `atomicrmw`.
+
+use mlir_atomics_conversions::{Instruction, InstructionKind, LlvmOps};
+use mlir_atomics_dialects::{
+    RmwKind::{self, *},
+    ValueType,
+    ir::{Builder, Predicate, Type, Value},
+};
+
+pub fn lower(b: &Builder, instruction: &Instruction) -> Vec<Value> {
+    let (ty, kind) = (instruction.ty, instruction.kind);
+    let mut qualifiers = format!(
+        "{}.{}",
+        instruction.word("order"),
+        instruction.word("scope")
+    );
+    if let space @ ("global" | "shared") = instruction.word("space").as_str() {
+        qualifiers = format!("{qualifiers}.{space}");
+    }
+    let bits = ty.stored_bits();
+    let opcode = match kind {
+        InstructionKind::Fence => {
+            return b.inline_asm(&format!("fence.{qualifiers};"), "~{memory}", &[], None);
+        }
+        InstructionKind::Load => format!("ld.{qualifiers}.b{bits}"),
+        InstructionKind::Store => format!("st.{qualifiers}.b{bits}"),
+        InstructionKind::Cmpxchg => format!("atom.{qualifiers}.cas.b{bits}"),
+        // ptxas makes it a `red` where that is safe.
+        InstructionKind::Rmw(kind) => format!("atom.{qualifiers}.{}", operation(kind, ty)),
+    };
+
+    let registers = Registers::of(b, ty);
+    let has_result = kind != InstructionKind::Store;
+    let mut operands = Operands::default();
+    if has_result {
+        operands.add(
+            &format!("={}", registers.constraint()),
+            registers.count,
+            false,
+        );
+    }
+    operands.add("l", 1, true);
+    let mut inputs = vec![instruction.operands[0]];
+    for &value in &instruction.operands[1..] {
+        operands.add(registers.constraint(), registers.count, false);
+        inputs.extend(registers.scatter(b, value));
+    }
+    let text = format!("{opcode} {};", operands.texts.join(", "));
+    let constraints = format!("{},~{{memory}}", operands.constraints.join(","));
+    let output = b.inline_asm(
+        &text,
+        &constraints,
+        &inputs,
+        has_result.then(|| registers.output()),
+    );
+
+    let mut results: Vec<Value> = output
+        .iter()
+        .map(|&output| registers.gather(b, output))
+        .collect();
+    if kind == InstructionKind::Cmpxchg {
+        results.push(b.comparison(
+            "llvm.icmp",
+            Predicate::Eq as i64,
+            results[0],
+            instruction.operands[1],
+        ));
+    }
+    results
+}
+
+fn operation(kind: RmwKind, ty: ValueType) -> String {
+    let (bits, element) = (ty.stored_bits(), ty.element);
+    let vector = if bits > 32 && ty.lanes() > 1 {
+        format!("v{}.", bits / 32)
+    } else {
+        String::new()
+    };
+    match kind {
+        Xchg => format!("exch.b{bits}"),
+        Add => format!("add.u{bits}"),
+        Min | Max => format!("{kind}.s{bits}"),
+        Umin | Umax => format!("{}.u{bits}", &kind.name()[1..]),
+        UincWrap => "inc.u32".into(),
+        UdecWrap => "dec.u32".into(),
+        Fadd if element.bits() > 16 => format!("add.{vector}{element}"),
+        Fadd if ty.lanes() > 1 => format!("add.noftz.{vector}{element}x2"),
+        Fadd => format!("add.noftz.{element}"),
+        _ => format!("{kind}.b{bits}"),
+    }
+}
+
+#[derive(Default)]
+struct Operands {
+    texts: Vec<String>,
+    constraints: Vec<String>,
+}
+
+impl Operands {
+    fn add(&mut self, constraint: &str, registers: u32, is_address: bool) {
+        let first = self.constraints.len();
+        self.constraints
+            .extend((0..registers).map(|_| constraint.into()));
+        let names: Vec<String> = (first..self.constraints.len())
+            .map(|n| format!("${n}"))
+            .collect();
+        self.texts.push(match (is_address, names.join(", ")) {
+            (true, name) => format!("[{name}]"),
+            (_, names) if registers > 1 => format!("{{{names}}}"),
+            (_, name) => name,
+        });
+    }
+}
+
+/// The untyped registers that hold a value: one, or one for each word of a vector.
+struct Registers {
+    value: Type,
+    register: Type,
+    count: u32,
+    is_byte: bool,
+}
+
+impl Registers {
+    fn of(b: &Builder, ty: ValueType) -> Self {
+        let bits = ty.stored_bits();
+        let count = if ty.lanes() > 1 { bits / 32 } else { 1 };
+        let register = b.context().int_type((bits / count).max(16));
+        Self {
+            value: b.context().value_type(ty),
+            register,
+            count,
+            is_byte: bits == 8,
+        }
+    }
+
+    fn constraint(&self) -> &'static str {
+        match self.register.int_width() {
+            Some(16) => "h",
+            Some(32) => "r",
+            Some(64) => "l",
+            _ => "q",
+        }
+    }
+
+    fn output(&self) -> Type {
+        match self.count {
+            1 => self.register,
+            count => self
+                .register
+                .context()
+                .struct_type(&vec![self.register; count as usize]),
+        }
+    }
+
+    fn scatter(&self, b: &Builder, value: Value) -> Vec<Value> {
+        if self.count == 1 {
+            return vec![b.cast(
+                if self.is_byte {
+                    "llvm.zext"
+                } else {
+                    "llvm.bitcast"
+                },
+                value,
+                self.register,
+            )];
+        }
+        let words = b.cast("llvm.bitcast", value, self.register.vector(self.count));
+        let word = |index: u32| {
+            let operands = [words, b.llvm_constant(self.register, index.into())];
+            b.op("llvm.extractelement")
+                .operands(&operands)
+                .value(self.register)
+        };
+        (0..self.count).map(word).collect()
+    }
+
+    fn gather(&self, b: &Builder, output: Value) -> Value {
+        if self.count == 1 {
+            return b.cast(
+                if self.is_byte {
+                    "llvm.trunc"
+                } else {
+                    "llvm.bitcast"
+                },
+                output,
+                self.value,
+            );
+        }
+        let ty = self.register.vector(self.count);
+        let words = (0..self.count).fold(b.op("llvm.mlir.poison").value(ty), |words, index| {
+            let word = b.field(output, &[index.into()], self.register);
+            let operands = [words, word, b.llvm_constant(self.register, index.into())];
+            b.op("llvm.insertelement").operands(&operands).value(ty)
+        });
+        b.cast("llvm.bitcast", words, self.value)
+    }
+}
