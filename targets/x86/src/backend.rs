@@ -1,1 +1,15 @@
-impl mlir_atomics_emit::Backend for crate::X86 {}
+//! The way from upstream's dialects to x86-64 code.
+
+use crate::X86;
+use mlir_atomics_emit::{Backend, Platform};
+
+impl Backend for X86 {
+    fn platform(&self) -> Platform {
+        Platform {
+            triple: "x86_64-unknown-linux-gnu".into(),
+            cpu: self.cpu.clone(),
+            mapping_key: "x64",
+            ..Platform::default()
+        }
+    }
+}

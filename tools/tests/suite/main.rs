@@ -2,6 +2,7 @@
 
 mod bad_input;
 mod command_line;
+mod emit;
 mod files;
 mod limits;
 mod scatter_add;

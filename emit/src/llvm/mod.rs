@@ -1,0 +1,12 @@
+//! A safe layer over LLVM's modules. Nothing in it prints, or ends the process.
+
+mod functions;
+mod glue;
+mod machine;
+mod metadata;
+mod module;
+
+pub use functions::Declaration;
+pub use machine::{Machine, cpu_has};
+pub use metadata::{Metadata, NamedMetadata};
+pub use module::Module;
