@@ -18,7 +18,7 @@ pub struct Syntax {
 const AIR: Syntax = Syntax {
     emit_flag: "--emit=llvm",
     function: r"^define .*?@([^(]+)\(",
-    keep: r"call .*@air\.|\b(atomicrmw|cmpxchg|fence|(load|store) (atomic|volatile))\b|^!",
+    keep: r#"call .*@air\.|(^|= )(atomicrmw|cmpxchg|fence|(load|store) (atomic|volatile)) |^!air\.kernel|^!\d+ = !\{(ptr @|!\d|i32 \d+, !"air\.(buffer|thread|simd))"#,
     comment: "; ",
     register: r"(%)[\w.]+",
 };
