@@ -13,6 +13,7 @@ mod instruction;
 mod legalize;
 mod llvm;
 mod origin;
+mod padding;
 mod plan;
 mod query;
 mod rmw;

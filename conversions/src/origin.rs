@@ -61,17 +61,20 @@ pub fn sources(value: Value) -> Option<Vec<Value>> {
 fn root_origin(value: Value) -> Origin {
     match value.defining_op() {
         Some(op) if matches!(op.name(), "llvm.alloca" | "memref.alloca") => Origin::Stack,
-        None if is_kernel_argument(value).is_some() => Origin::KernelArgument,
+        None if is_kernel_argument(value) => Origin::KernelArgument,
         _ => Origin::Unknown,
     }
 }
 
-fn is_kernel_argument(value: Value) -> Option<()> {
-    let kernel = value.block()?.parent().filter(|op| op.has("gpu.kernel"))?;
-    let (inputs, _) = kernel.attr("function_type")?.as_type()?.signature()?;
-    let arguments = kernel.regions().next()?.entry()?.arguments();
-    arguments
-        .get(..inputs.len())?
-        .contains(&value)
-        .then_some(())
+pub fn is_kernel_argument(value: Value) -> bool {
+    let position = || {
+        let kernel = value.block()?.parent().filter(|op| op.has("gpu.kernel"))?;
+        let (inputs, _) = kernel.attr("function_type")?.as_type()?.signature()?;
+        let arguments = kernel.regions().next()?.entry()?.arguments();
+        arguments
+            .get(..inputs.len())?
+            .iter()
+            .position(|&argument| argument == value)
+    };
+    position().is_some()
 }

@@ -6,6 +6,7 @@ use mlir_atomics_dialects::{
     ir::Type,
     table::{Facts, Row, Table},
 };
+use mlir_atomics_emit::SoftFloats;
 use rustc_hash::FxHashMap;
 use std::{cell::RefCell, fmt, hash::Hash, rc::Rc, sync::Arc};
 use strum::{Display, EnumString};
@@ -109,6 +110,7 @@ pub struct Planner {
     pub target: Arc<dyn Target>,
     pub mapping: Arc<Table>,
     pub index_bitwidth: u32,
+    pub soft_floats: SoftFloats,
     facts: Facts,
     rules: Cache<Query, Rule>,
     plans: Cache<Query, Result<Rc<Plan>, Box<Refusal>>>,
@@ -119,6 +121,7 @@ impl Planner {
     pub fn new(target: Arc<dyn Target>, settings: &Settings) -> Self {
         Self {
             facts: target.facts(Facts::default().word(target.family().dialect)),
+            soft_floats: target.platform().soft_floats,
             target,
             mapping: settings.mapping.clone(),
             index_bitwidth: settings.index_bitwidth,

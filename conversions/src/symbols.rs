@@ -7,7 +7,7 @@ use std::cell::{RefCell, RefMut};
 #[derive(Default)]
 pub struct Symbols(RefCell<FxHashMap<Op, FxHashMap<String, Op>>>);
 
-fn module_of(op: Op) -> Op {
+pub fn module_of(op: Op) -> Op {
     let is_module = |op: &Op| matches!(op.name(), "builtin.module" | "gpu.module");
     let outermost = || op.ancestors().last().unwrap_or(op);
     op.ancestors().find(is_module).unwrap_or_else(outermost)

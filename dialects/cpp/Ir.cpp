@@ -6,6 +6,7 @@
 #include "mlir/IR/BuiltinTypes.h"
 #include "mlir/IR/IRMapping.h"
 #include "mlir/IR/PatternMatch.h"
+#include "mlir/Interfaces/DataLayoutInterfaces.h"
 #include "mlir/Interfaces/SideEffectInterfaces.h"
 #include "mlir/Interfaces/ViewLikeInterface.h"
 #include "mlir/Transforms/RegionUtils.h"
@@ -102,6 +103,33 @@ MlirAttribute atomicsAttributeFromBits(MlirType handle, const uint64_t *words) {
   if (auto number = dyn_cast<FloatType>(type))
     return wrap(FloatAttr::get(type, APFloat(number.getFloatSemantics(), bits)));
   return wrap(IntegerAttr::get(type, bits));
+}
+
+/// Dense elements with the last one repeated, in the shape of `memref`. Null for other attributes.
+MlirAttribute atomicsPadElements(MlirAttribute attribute, MlirType memref) {
+  auto dense = dyn_cast<DenseElementsAttr>(unwrap(attribute));
+  if (!dense)
+    return {};
+  auto shape = cast<MemRefType>(unwrap(memref));
+  auto type = RankedTensorType::get(shape.getShape(), shape.getElementType());
+  if (dense.isSplat())
+    return wrap(dense.resizeSplat(type));
+  auto values = llvm::to_vector(dense.getValues<Attribute>());
+  values.resize(type.getNumElements(), Attribute(values.back()));
+  return wrap(DenseElementsAttr::get(type, values));
+}
+
+MlirAttribute atomicsWithEntry(MlirAttribute dictionary, MlirStringRef name, MlirAttribute value) {
+  NamedAttrList entries(dyn_cast<DictionaryAttr>(unwrap(dictionary)));
+  entries.set(unwrap(name), unwrap(value));
+  return wrap(entries.getDictionary(unwrap(value).getContext()));
+}
+
+/// Writes the size and the alignment of a type of the llvm dialect, in bytes.
+void atomicsSizeAndAlignment(MlirType type, MlirOperation at, int64_t *out) {
+  DataLayout layout = DataLayout::closest(unwrap(at));
+  out[0] = layout.getTypeSize(unwrap(type)).getKnownMinValue();
+  out[1] = layout.getTypeABIAlignment(unwrap(type));
 }
 
 /// Changes the memory space of every memref type in and under `op`. No space is a null attribute.

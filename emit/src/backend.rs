@@ -1,7 +1,7 @@
 //! What a target tells this crate.
 
 use crate::{
-    Format, Settings, TargetPatterns,
+    Format, Settings, SoftFloats, TargetPatterns,
     llvm::{Machine, Module, NamedMetadata},
 };
 use mlir_atomics_dialects::{
@@ -63,6 +63,7 @@ pub struct Platform {
     pub patterns: Option<TargetPatterns>,
     /// How the names start in the vendor's device library, which we cannot link.
     pub library_prefixes: &'static [&'static str],
+    pub soft_floats: SoftFloats,
 }
 
 impl Platform {

@@ -69,7 +69,7 @@ pub fn needs_no_library(op: &str) -> bool {
 /// Patterns, unlike passes, do not load the dialects of the ops that they make.
 pub fn load_dialects(code: Op, platform: &Platform) {
     let common = [
-        "affine", "arith", "cf", "func", "llvm", "memref", "scf", "ub", "vector",
+        "affine", "arith", "cf", "func", "llvm", "math", "memref", "scf", "ub", "vector",
     ];
     for dialect in common.into_iter().chain(platform.intrinsic_dialect) {
         code.context().load_dialect(dialect);
@@ -108,6 +108,7 @@ pub fn lower(
     }
     // The conversion skips unreachable blocks, such as what follows a region that never yields.
     code.erase_unreachable_blocks();
+    platform.soft_floats.soften(code);
     backend.replace_simple_ops(code);
 
     glue::convert_to_llvm(code, platform, layout, index_bits)?;

@@ -25,7 +25,7 @@ fn is_symmetric(kind: RmwKind) -> bool {
 }
 
 impl Fast {
-    fn both(self, other: Self) -> Self {
+    pub fn both(self, other: Self) -> Self {
         Self {
             reassoc: self.reassoc && other.reassoc,
             no_nan: self.no_nan && other.no_nan,

@@ -1,7 +1,8 @@
 //! Matches a body's graph against the instructions.
 
 use super::{
-    graph::{Graph, Id, Node, Unary},
+    graph::{Fast, Graph, Id, Node, Unary},
+    order, prove,
     read::Body,
 };
 use crate::{Query, rmw};
@@ -41,43 +42,70 @@ impl Fold {
 }
 
 pub fn find(graph: &mut Graph, body: &Body, query: Query) -> Option<Fold> {
-    if body.checks.iter().any(|&check| graph[check].varies) || graph[body.write].varies {
+    if body.checks.iter().any(|&check| graph[check].varies) {
         return None;
     }
-    let mut new = body.new;
-    if let (Node::Unary(Unary::Bitcast, inner), true) = (&graph[new].node, graph[new].varies) {
-        new = *inner;
-    }
-    let (kind, operand, promises) = as_rmw(graph, new)?;
-    let ty = graph.value_type(graph[operand].ty)?;
-    let same_elements = ty.shape == query.ty.shape;
-    let exists = match query.per_element {
-        true => same_elements,
-        // LLVM has no integer arithmetic on an indivisible vector.
-        false => ty.shape == Shape::Scalar || kind.is_float() || rmw::is_bitwise(kind),
+    let (instruction, fast) = match graph[body.write].varies {
+        true => (as_cmpxchg(graph, body)?, Fast::default()),
+        false => as_rmw(graph, body.new)?,
     };
+    let (Instruction::Rmw(_, operand) | Instruction::Cmpxchg { new: operand, .. }) = instruction;
+    let ty = graph.value_type(graph[operand].ty)?;
+    let exists = match instruction {
+        Instruction::Cmpxchg { .. } => !query.per_element,
+        Instruction::Rmw(..) if query.per_element => ty.shape == query.ty.shape,
+        // LLVM has no integer arithmetic on an indivisible vector.
+        Instruction::Rmw(kind, _) => {
+            ty.shape == Shape::Scalar || kind.is_float() || rmw::is_bitwise(kind)
+        }
+    };
+    let is_load_sometimes =
+        |&write: &Id| !graph[write].varies && graph.as_constant(write) != Some(1);
+    let flags = [
+        (fast.reassoc, Promise::Reassoc),
+        (fast.no_nan, Promise::NoNan),
+    ];
     exists.then(|| Fold {
-        instruction: Instruction::Rmw(kind, operand),
+        instruction,
         ty,
-        condition: Some(body.write).filter(|&write| graph.as_constant(write) != Some(1)),
-        promises,
+        condition: Some(body.write).filter(is_load_sometimes),
+        promises: flags
+            .into_iter()
+            .filter_map(|(set, promise)| set.then_some(promise))
+            .collect(),
         checks: body.checks.clone(),
     })
 }
 
-fn as_rmw(graph: &mut Graph, new: Id) -> Option<(RmwKind, Id, Promises)> {
+fn as_rmw(graph: &mut Graph, mut new: Id) -> Option<(Instruction, Fast)> {
     if !graph[new].varies {
-        return Some((RmwKind::Xchg, new, Promises::default()));
+        return Some((Instruction::Rmw(RmwKind::Xchg, new), Fast::default()));
     }
-    let applied = graph
+    if let Node::Unary(Unary::Bitcast, inner) = graph[new].node {
+        new = inner;
+    }
+    if graph[new].node == Node::Old && graph.width(graph[new].ty).is_none() {
+        let bits = graph.value_type(graph[new].ty)?.as_int();
+        new = graph.add(Node::Old, graph.context.value_type(bits));
+    }
+    let direct = graph
         .applied(new)
-        .filter(|applied| graph[applied.base].node == Node::Old)?;
-    let flags = [
-        (applied.fast.reassoc, Promise::Reassoc),
-        (applied.fast.no_nan, Promise::NoNan),
-    ];
-    let promises = flags
-        .into_iter()
-        .filter_map(|(set, promise)| set.then_some(promise));
-    Some((applied.kind, applied.operand, promises.collect()))
+        .filter(|applied| graph[applied.base].node == Node::Old);
+    let (kind, operand, fast) = (direct
+        .map(|applied| (applied.kind, applied.operand, applied.fast)))
+    .or_else(|| order::as_extremum(graph, new))
+    .or_else(|| {
+        prove::as_rmw(graph, new).map(|(kind, operand)| (kind, operand, Fast::default()))
+    })?;
+    Some((Instruction::Rmw(kind, operand), fast))
+}
+
+/// Where the body writes, the old value is the expected one, so the new value may use either.
+fn as_cmpxchg(graph: &mut Graph, body: &Body) -> Option<Instruction> {
+    let expected = prove::as_equality(graph, body.write)?;
+    let new = graph.substitute(body.new, expected)?;
+    Some(Instruction::Cmpxchg {
+        expected,
+        new: graph.unary(Unary::Bitcast, new, graph[expected].ty),
+    })
 }

@@ -7,7 +7,9 @@ mod algebra;
 mod graph;
 mod matching;
 mod model;
+mod order;
 mod paths;
+mod prove;
 mod read;
 mod write;
 

@@ -18,6 +18,7 @@ use crate::{
     bits::from_bits,
     body::{self, Checker, Step},
     explain,
+    padding::pad_allocations,
 };
 use mlir_atomics_dialects::ir::{Builder, Error, Op, Reported, Type, Value, report_all};
 
@@ -42,9 +43,14 @@ pub fn legalize_mem(root: Op, settings: &Settings) -> Result<(), Reported> {
         if settings.explain {
             op.location().emit_remark(&explain(&planner, &plan));
         }
-        Ok((op, query, planner))
+        Ok((op, query, planner, plan))
     }))?;
-    for (op, query, planner) in planned {
+    let widened = planned.iter().filter(|(.., plan)| plan.has(Action::Widen));
+    pad_allocations(
+        widened.map(|(op, ..)| op.operand(0)).collect(),
+        &checker.symbols,
+    );
+    for (op, query, planner, _) in planned {
         if query.operation != Operation::Fence {
             rewrite(
                 op,
@@ -104,7 +110,7 @@ fn rewrite(op: Op, mut access: Access, planner: &Planner, symbols: &Symbols) {
     for (result, value) in op.results().into_iter().zip(results) {
         result.replace_with(value);
     }
-    erase_dead_ops(op, start);
+    finish(op, start, planner);
     op.erase();
 }
 
@@ -119,13 +125,15 @@ pub fn zeros(b: &Builder, types: &[Type], ty: mlir_atomics_dialects::ValueType) 
     types.iter().map(zero).collect()
 }
 
-/// Erases the unused pure ops between `start` and `end`.
-fn erase_dead_ops(end: Op, start: Option<Op>) {
+/// Of the new ops between `start` and `end`, erases the dead ones, and softens the floats of loops.
+fn finish(end: Op, start: Option<Op>, planner: &Planner) {
     let mut next = end.previous();
     while let Some(op) = next.filter(|&op| Some(op) != start) {
         next = op.previous();
         if op.is_unused() && op.is_pure() {
             op.erase();
+        } else if op.regions().next().is_some() {
+            planner.soft_floats.soften(op);
         }
     }
 }

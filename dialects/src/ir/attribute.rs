@@ -126,6 +126,25 @@ impl Attr {
         unsafe { mlirAttributeIsAType(self.0).then(|| Type(mlirTypeAttrGetValue(self.0))) }
     }
 
+    /// Dense elements, lengthened to fill a flat memref.
+    pub fn padded(self, memref: Type) -> Option<Attr> {
+        assert!(memref.is_memref());
+        unsafe { Attr::from_raw(atomicsPadElements(self.0, memref.0)) }
+    }
+
+    /// An entry of a dictionary.
+    pub fn entry(self, name: &str) -> Option<Attr> {
+        unsafe {
+            mlirAttributeIsADictionary(self.0).then(|| {
+                Attr::from_raw(mlirDictionaryAttrGetElementByName(self.0, string_ref(name)))
+            })?
+        }
+    }
+
+    pub fn with_entry(self, name: &str, value: Attr) -> Attr {
+        Attr(unsafe { atomicsWithEntry(self.0, string_ref(name), value.0) })
+    }
+
     /// The items of an array; none for any other attribute.
     pub fn items(self) -> Vec<Attr> {
         unsafe {

@@ -29,6 +29,13 @@ unsafe extern "C" {
     pub fn atomicsStridesAndOffset(ty: MlirType, out: *mut i64) -> bool;
     pub fn atomicsAttributeBits(attr: MlirAttribute, out: *mut u64) -> bool;
     pub fn atomicsAttributeFromBits(ty: MlirType, words: *const u64) -> MlirAttribute;
+    pub fn atomicsPadElements(attr: MlirAttribute, memref: MlirType) -> MlirAttribute;
+    pub fn atomicsWithEntry(
+        dictionary: MlirAttribute,
+        name: MlirStringRef,
+        value: MlirAttribute,
+    ) -> MlirAttribute;
+    pub fn atomicsSizeAndAlignment(ty: MlirType, at: MlirOperation, out: *mut i64);
     pub fn atomicsMapMemorySpaces(
         op: MlirOperation,
         map: unsafe extern "C" fn(MlirAttribute, *mut c_void) -> MlirAttribute,

@@ -166,6 +166,13 @@ impl Type {
         }
     }
 
+    /// In bytes, for a type of the llvm dialect, by the data layout at an op.
+    pub fn size_and_alignment(self, at: super::Op) -> (i64, i64) {
+        let mut out = [0; 2];
+        unsafe { atomicsSizeAndAlignment(self.0, at.0, out.as_mut_ptr()) };
+        out.into()
+    }
+
     pub fn array(self, count: u32) -> Type {
         Type(unsafe { mlirLLVMArrayTypeGet(self.0, count) })
     }

@@ -8,9 +8,10 @@ mod old_syntax;
 mod refusals;
 
 use crate::Metal;
+use mlir_atomics_dialects::Float;
 use mlir_atomics_dialects::ir::{Op, Reported};
 use mlir_atomics_emit::{
-    Backend, Format, Platform, Settings,
+    Backend, Format, Platform, Settings, SoftFloats,
     llvm::{Metadata, Module, NamedMetadata},
 };
 
@@ -43,6 +44,14 @@ impl Backend for Metal {
             foreign_layout: Some(DATA_LAYOUT),
             mapping_key: "air",
             is_gpu: true,
+            soft_floats: SoftFloats {
+                formats: if self.msl < (3, 1) {
+                    &[Float::Bf16]
+                } else {
+                    &[]
+                },
+                incomplete: &[],
+            },
             ..Platform::default()
         }
     }

@@ -27,6 +27,7 @@ impl Backend for Nvptx {
             intrinsic_dialect: Some("nvvm"),
             patterns: Some(NVVM_PATTERNS),
             library_prefixes: &["__nv_"],
+            ..Platform::default()
         }
     }
 
