@@ -39,7 +39,7 @@ pub fn emit(
     code.map_err(|Reported| Failed)
 }
 
-fn lower_instructions(root: Op, options: &Options) -> Result<Arc<dyn Target>, Reported> {
+pub(crate) fn lower_instructions(root: Op, options: &Options) -> Result<Arc<dyn Target>, Reported> {
     let is_unlowered = |op: Op| {
         (matches!(op.dialect(), "atomic" | "mem") && !op.name().ends_with(".yield"))
             || matches!(op.name(), "memref.atomic_rmw" | "memref.generic_atomic_rmw")

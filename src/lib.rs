@@ -3,6 +3,8 @@
 
 mod emit;
 mod glue;
+#[doc(hidden)]
+pub mod llvm_input;
 mod options;
 mod pass;
 mod registry;

@@ -9,6 +9,7 @@ pub mod kernel;
 mod leftovers;
 pub mod llvm;
 mod lower;
+mod outlined;
 
 pub use backend::{Backend, Platform};
 pub use gather::is_local;
@@ -16,6 +17,7 @@ pub use glue::{TargetPatterns, run_passes};
 pub use llvm::cpu_has;
 #[doc(hidden)]
 pub use mlir_sys::MlirStringRef;
+pub use outlined::emit_outlined;
 
 use llvm::{Machine, Module};
 use mlir_atomics_dialects::ir::{Op, Reported};

@@ -1,6 +1,6 @@
 //! Reads the input file, and cuts it into the pieces that are parsed.
 
-use crate::{Failure, limits};
+use crate::{Failure, language::Language, limits};
 use std::{
     borrow::Cow,
     ffi::OsString,
@@ -16,7 +16,7 @@ const UTF8_MARK: &[u8] = b"\xEF\xBB\xBF";
 const UTF16_MARKS: [&[u8]; 2] = [b"\xFF\xFE", b"\xFE\xFF"];
 const BYTECODE_MAGIC: &[u8] = b"ML\xEFR";
 
-/// MLIR text or bytecode that is within the limits.
+/// MLIR or LLVM IR that is within the limits.
 pub struct Input {
     name: OsString,
     bytes: Vec<u8>,
@@ -51,12 +51,16 @@ impl Input {
         self.name.as_encoded_bytes()
     }
 
+    pub fn language(&self) -> Language {
+        Language::of(Path::new(&self.name), &self.bytes)
+    }
+
     /// The whole input, or with `split` the parts between marker lines. Each part follows enough
     /// blank lines to keep its line numbers.
     pub fn pieces(&self, split: bool) -> impl Iterator<Item = Cow<'_, [u8]>> {
         let mut parts = Vec::new();
         let (mut lines_before, mut start, mut end) = (0, 0, 0);
-        if split && !self.is_bytecode() {
+        if split && self.is_mlir_text() {
             for (index, line) in self
                 .bytes
                 .split_inclusive(|&byte| byte == b'\n')
@@ -87,8 +91,8 @@ impl Input {
         Ok(())
     }
 
-    fn is_bytecode(&self) -> bool {
-        self.bytes.starts_with(BYTECODE_MAGIC)
+    fn is_mlir_text(&self) -> bool {
+        self.language() == Language::Mlir && !self.bytes.starts_with(BYTECODE_MAGIC)
     }
 
     fn check(&self) -> Result<(), Failure> {
@@ -100,7 +104,7 @@ impl Input {
         if UTF16_MARKS.iter().any(|mark| self.bytes.starts_with(mark)) {
             return Err(self.error_at(0, "the input is UTF-16; save it as UTF-8".into()));
         }
-        if self.is_bytecode() {
+        if !self.is_mlir_text() {
             return Ok(());
         }
         limits::check(&self.bytes)

@@ -3,6 +3,7 @@
 mod failure;
 mod glue;
 mod input;
+mod language;
 mod limits;
 pub mod opt;
 mod output;

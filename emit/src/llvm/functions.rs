@@ -143,7 +143,7 @@ impl Module {
         }
     }
 
-    /// Names the CPU on each definition, so that the IR compiles the same way elsewhere.
+    /// Names the CPU on each definition that names none, so that the IR compiles alike elsewhere.
     pub(crate) fn set_cpu(&mut self, cpu: &str, features: &str) {
         for (key, value) in [("target-cpu", cpu), ("target-features", features)] {
             if value.is_empty() {
@@ -154,7 +154,12 @@ impl Module {
                 let (value, length) = (value.as_ptr().cast(), value.len() as u32);
                 let attribute =
                     LLVMCreateStringAttribute(self.context, key, key_length, value, length);
-                for function in self.functions().filter(|&f| LLVMIsDeclaration(f) == 0) {
+                let lacks_it = |&function: &LLVMValueRef| {
+                    LLVMIsDeclaration(function) == 0
+                        && LLVMGetStringAttributeAtIndex(function, FUNCTION, key, key_length)
+                            .is_null()
+                };
+                for function in self.functions().filter(lacks_it) {
                     LLVMAddAttributeAtIndex(function, FUNCTION, attribute);
                 }
             }

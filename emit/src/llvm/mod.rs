@@ -2,11 +2,13 @@
 
 mod functions;
 mod glue;
+mod input;
 mod machine;
 mod metadata;
 mod module;
 
 pub use functions::Declaration;
+pub use input::{Input, Outlined};
 pub use machine::{Machine, cpu_has};
 pub use metadata::{Metadata, NamedMetadata};
 pub use module::Module;

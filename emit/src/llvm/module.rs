@@ -39,7 +39,7 @@ extern "C" fn note_error(info: LLVMDiagnosticInfoRef, first: *mut c_void) {
 }
 
 impl Module {
-    fn empty() -> Self {
+    pub(super) fn empty() -> Self {
         let mut module = Self {
             context: null_mut(),
             raw: null_mut(),
@@ -60,7 +60,7 @@ impl Module {
     }
 
     /// Runs one of LLVM's steps. After a crash in it, the module is empty.
-    unsafe fn attempt(&mut self, step: impl FnMut()) -> Result<(), String> {
+    pub(super) unsafe fn attempt(&mut self, step: impl FnMut()) -> Result<(), String> {
         let crash = unsafe { guarded(step) }.err();
         if crash.is_some() {
             self.start_afresh();

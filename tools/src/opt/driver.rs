@@ -7,16 +7,19 @@ use super::{
 use crate::{
     Failure,
     glue::{self, Source},
+    input::Input,
+    language::Language,
 };
 use mlir_atomics::{
     Options,
+    llvm_input::{self, Outlined},
     melior::{
         Context,
         ir::{Module, operation::OperationPrintingFlags},
         pass::{PassIrPrintingOptions, PassManager},
     },
 };
-use mlir_atomics_dialects::ir::Op;
+use mlir_atomics_dialects::ir::{Op, Reported};
 use std::mem;
 
 pub struct Driver<'a> {
@@ -67,12 +70,22 @@ impl<'a> Driver<'a> {
     }
 
     /// The output for one piece. It is empty after an error that the piece expects.
-    pub fn process(&self, name: &[u8], piece: &[u8]) -> Result<Vec<u8>, Failure> {
+    pub fn process(&self, input: &Input, piece: &[u8]) -> Result<Vec<u8>, Failure> {
         let mlir = &self.arguments.mlir;
-        let source = Source::new(self.context, name, piece, mlir.verify_diagnostics);
-        let mut module = source.parse();
+        let (name, language) = (input.name(), input.language());
+        let quotable = if language == Language::LlvmBitcode {
+            &[]
+        } else {
+            piece
+        };
+        let source = Source::new(self.context, name, quotable, mlir.verify_diagnostics);
+        let (mut module, outlined) = match language {
+            Language::Mlir => (source.parse(), None),
+            _ => (self.read_llvm(name, piece))
+                .map_or((None, None), |(module, outlined)| (Some(module), outlined)),
+        };
         let outcome = match &mut module {
-            Some(module) => self.lower(module),
+            Some(module) => self.lower(module, outlined),
             None => Err(Failure::Reported),
         };
         if !mlir.split_input_file {
@@ -86,13 +99,33 @@ impl<'a> Driver<'a> {
         }
     }
 
-    fn lower(&self, module: &mut Module) -> Result<Vec<u8>, Failure> {
+    /// When code is emitted, only the atomics go through MLIR, which would lose parts of the rest.
+    fn read_llvm(
+        &self,
+        name: &[u8],
+        bytes: &[u8],
+    ) -> Result<(Module<'a>, Option<Outlined<'a>>), Reported> {
+        let input = llvm_input::Input::parse(self.context, name, bytes)?;
+        if self.arguments.emit.code().is_none() {
+            return Ok((input.import()?, None));
+        }
+        let (outlined, helpers) = input.outline()?;
+        Ok((helpers, Some(outlined)))
+    }
+
+    fn lower(&self, module: &mut Module, outlined: Option<Outlined>) -> Result<Vec<u8>, Failure> {
         let arguments = self.arguments;
         self.intent.check(Op::of_module(module))?;
         self.passes.run(module).map_err(|_| Failure::Reported)?;
         let output = match arguments.emit.code() {
             Some(format) => {
-                mlir_atomics::emit(module, format, arguments.opt_level, &self.emit_options).ok()
+                let (level, options) = (arguments.opt_level, &self.emit_options);
+                match outlined {
+                    Some(outlined) => {
+                        llvm_input::emit(outlined, module, format, level, options).ok()
+                    }
+                    None => mlir_atomics::emit(module, format, level, options).ok(),
+                }
             }
             None if arguments.emit == Emit::Bytecode => glue::bytecode(module),
             None => Some(glue::text(module, &printing_flags(&arguments.mlir))),

@@ -101,6 +101,8 @@ fn is_llvm_atomic(op: Op) -> bool {
     match op.name() {
         "llvm.atomicrmw" | "llvm.cmpxchg" | "llvm.fence" => true,
         "llvm.load" | "llvm.store" => op.int_attr("ordering").is_some_and(|it| it != NOT_ATOMIC),
+        "llvm.call" => (op.attr("callee").and_then(|callee| callee.as_symbol()))
+            .is_some_and(|name| name.starts_with("julia.atomicmodify.")),
         _ => false,
     }
 }

@@ -30,7 +30,7 @@ pub fn main() -> Result<(), Failure> {
     let mut outputs = Vec::new();
     let mut has_failed = false;
     for piece in input.pieces(arguments.mlir.split_input_file) {
-        outputs.push(match driver.process(input.name(), &piece) {
+        outputs.push(match driver.process(&input, &piece) {
             Err(Failure::Reported) => {
                 has_failed = true;
                 Vec::new()

@@ -4,6 +4,7 @@ mod bad_input;
 mod command_line;
 mod emit;
 mod files;
+mod import;
 mod limits;
 mod scatter_add;
 mod support;

@@ -1,0 +1,182 @@
+// Puts the lowered helpers back in the input, and fits it to the target.
+#include "Input.h"
+#include "llvm/Analysis/ValueTracking.h"
+#include "llvm/Bitcode/BitcodeReader.h"
+#include "llvm/Bitcode/BitcodeWriter.h"
+#include "llvm/IR/Constants.h"
+#include "llvm/IR/DebugInfo.h"
+#include "llvm/IR/InstIterator.h"
+#include "llvm/Linker/Linker.h"
+#include "llvm/Transforms/Utils/Cloning.h"
+#include "llvm/Transforms/Utils/Local.h"
+
+using namespace llvm;
+using namespace atomics;
+
+namespace {
+void removeStackStandIns(Module &helpers) {
+  for (Function &marker : make_early_inc_range(helpers)) {
+    if (!marker.getName().starts_with(stackMarkerPrefix))
+      continue;
+    for (User *user : make_early_inc_range(marker.users())) {
+      auto *call = cast<CallInst>(user);
+      auto *slot = cast<Instruction>(call->getArgOperand(0));
+      slot->replaceAllUsesWith(call->getArgOperand(1));
+      call->eraseFromParent();
+      slot->eraseFromParent();
+    }
+    marker.eraseFromParent();
+  }
+}
+
+/// Makes what the input has win over the helpers' copy, except a declaration whose type changed.
+void deferToInput(Module &helpers, Module &input) {
+  helpers.setTargetTriple(input.getTargetTriple());
+  helpers.setDataLayout(input.getDataLayout());
+  for (NamedMDNode &list : make_early_inc_range(helpers.named_metadata()))
+    if (list.getName().starts_with("llvm.") || input.getNamedMetadata(list.getName()))
+      helpers.eraseNamedMetadata(&list);
+  for (Function &function : helpers) {
+    Function *own = input.getFunction(function.getName());
+    if (own && !own->isDeclaration())
+      function.deleteBody();
+    else if (own && own->use_empty() && own->getFunctionType() != function.getFunctionType())
+      own->eraseFromParent();
+  }
+}
+
+/// Metadata about the atomic still holds if it came back as one atomic of the same kind.
+void restoreMetadata(const Site &site, Function &helper) {
+  SmallVector<Instruction *> found;
+  for (Instruction &instruction : instructions(helper))
+    if (instruction.isAtomic() || isa<CallInst>(instruction))
+      found.push_back(&instruction);
+  if (helper.size() == 1 && found.size() == 1 && found[0]->getOpcode() == site.opcode &&
+      found[0]->getType() == site.type)
+    for (auto [kind, node] : site.metadata)
+      found[0]->setMetadata(kind, node);
+}
+
+/// An alloca that a split left outside the entry block would become a dynamic one.
+void keepAllocasStatic(CallInst &split) {
+  if (!split.getParent()->isEntryBlock())
+    return;
+  for (Instruction &later :
+       make_early_inc_range(make_range(split.getIterator(), split.getParent()->end())))
+    if (auto *slot = dyn_cast<AllocaInst>(&later); slot && slot->isStaticAlloca())
+      slot->moveBefore(split.getIterator());
+}
+
+bool inlineHelper(const Site &site) {
+  Function *helper = site.call->getCalledFunction();
+  if (!helper || helper->isDeclaration())
+    return false;
+  restoreMetadata(site, *helper);
+  // New blocks are named after it.
+  helper->setName("atomic");
+  if (helper->size() > 1)
+    keepAllocasStatic(*site.call);
+  SmallVector<WeakVH> users(site.call->users());
+  InlineFunctionInfo info;
+  if (!InlineFunction(*site.call, info, false, nullptr, /*InsertLifetime=*/false).isSuccess())
+    return false;
+  helper->eraseFromParent();
+  // A pair was built only to be returned.
+  for (Value *user : users)
+    if (auto *field = dyn_cast_or_null<ExtractValueInst>(user))
+      if (Value *value = FindInsertedValue(field->getAggregateOperand(), field->getIndices())) {
+        field->replaceAllUsesWith(value);
+        RecursivelyDeleteTriviallyDeadInstructions(field);
+      }
+  return true;
+}
+
+bool agree(const DataLayout &a, const DataLayout &b, LLVMContext &context) {
+  Type *wide = Type::getInt64Ty(context);
+  return a.isLittleEndian() == b.isLittleEndian() &&
+         a.getAllocaAddrSpace() == b.getAllocaAddrSpace() &&
+         a.getABITypeAlign(wide) == b.getABITypeAlign(wide) && all_of(seq(4u), [&](unsigned space) {
+           return a.getPointerSize(space) == b.getPointerSize(space);
+         });
+}
+} // namespace
+
+extern "C" {
+/// A target without a back end takes any module whose layout agrees with its own.
+bool atomicsInputRetarget(Input *input, const char *tripleName, const char *layout,
+                          bool hasBackEnd) {
+  Module &module = input->module;
+  Triple own = module.getTargetTriple(), target(tripleName);
+  auto family = [](const Triple &triple) { return triple.getArchName().split('_').first; };
+  bool isSame = hasBackEnd ? own.getArch() == target.getArch() : family(own) == family(target);
+  if (module.getDataLayoutStr().empty())
+    module.setDataLayout(layout);
+  if (isSame)
+    return true;
+  if (!own.empty()) {
+    if (hasBackEnd || !agree(module.getDataLayout(), DataLayout(layout), module.getContext()))
+      return input->fail("the module is for " + own.str() + ", but the target is " + target.str() +
+                         "; choose its target, or compile the source for this one");
+    module.setDataLayout(layout);
+    for (Function &function : module)
+      for (StringRef key : {"target-cpu", "target-features", "tune-cpu"})
+        function.removeFnAttr(key);
+  }
+  module.setTargetTriple(target);
+  return true;
+}
+
+bool atomicsInputInline(Input *input, LLVMModuleRef lowered) {
+  Module &module = input->module;
+  removeStackStandIns(*unwrap(lowered));
+  removeStackStandIns(module);
+  StripDebugInfo(*unwrap(lowered));
+  // Bitcode is the way from one context to another.
+  SmallString<0> bitcode;
+  raw_svector_ostream stream(bitcode);
+  WriteBitcodeToFile(*unwrap(lowered), stream);
+  std::unique_ptr<Module> helpers;
+  if (Error error = parseBitcodeFile({bitcode, "helpers"}, module.getContext()).moveInto(helpers))
+    return input->fail("the lowered atomics are invalid: " + toString(std::move(error)));
+  deferToInput(*helpers, module);
+  if (Linker::linkModules(module, std::move(helpers)) || !all_of(input->sites, inlineHelper))
+    return input->fail("the lowered atomics cannot be put back; use no pass that removes or "
+                       "changes a function's signature");
+
+  for (Exposed &exposed : input->exposed)
+    if (auto *symbol = dyn_cast_or_null<GlobalValue>(exposed.symbol)) {
+      symbol->setLinkage(exposed.linkage);
+      if (exposed.wasUnnamed)
+        symbol->setName("");
+    }
+  for (Function &function : make_early_inc_range(module)) {
+    if (isJuliaModify(&function) && !function.use_empty())
+      return input->fail("@" + function.getName() + " may only be used by a plain call");
+    if ((isJuliaModify(&function) || isAirAtomic(&function)) && function.use_empty())
+      function.eraseFromParent();
+  }
+  return true;
+}
+
+/// Makes the word around each byte of a global in `space` belong to that global.
+void atomicsInputPadGlobals(Input *input, unsigned space) {
+  constexpr uint64_t word = 4;
+  const DataLayout &layout = input->module.getDataLayout();
+  for (GlobalVariable &global : input->module.globals()) {
+    if (!input->hasSubwordAtomic || global.isDeclaration() || global.getAddressSpace() != space ||
+        global.hasAppendingLinkage())
+      continue;
+    if (global.getAlign().value_or(layout.getABITypeAlign(global.getValueType())) < word)
+      global.setAlignment(Align(word));
+    if (uint64_t excess = layout.getTypeAllocSize(global.getValueType()) % word) {
+      Constant *value = global.getInitializer();
+      Type *bytes = ArrayType::get(Type::getInt8Ty(global.getContext()), word - excess);
+      // Workgroup memory may have no initial value.
+      Constant *padding = isa<PoisonValue>(value)  ? PoisonValue::get(bytes)
+                          : isa<UndefValue>(value) ? UndefValue::get(bytes)
+                                                   : Constant::getNullValue(bytes);
+      global.replaceInitializer(ConstantStruct::getAnon({value, padding}));
+    }
+  }
+}
+}

@@ -1,0 +1,220 @@
+// Moves each atomic into a helper function, with the facts that its lowering depends on.
+#include "Input.h"
+#include "mlir/IR/BuiltinOps.h"
+#include "llvm/Analysis/ValueTracking.h"
+#include "llvm/IR/IRBuilder.h"
+#include "llvm/IR/InstIterator.h"
+#include "llvm/IR/PatternMatch.h"
+#include "llvm/Transforms/Utils/Cloning.h"
+#include "llvm/Transforms/Utils/Local.h"
+
+using namespace llvm;
+using namespace atomics;
+
+namespace {
+Function *calleeOf(Instruction &instruction) {
+  auto *call = dyn_cast<CallInst>(&instruction);
+  return call ? dyn_cast<Function>(call->getCalledOperand()) : nullptr;
+}
+
+Value *addressOf(Instruction &atomic) {
+  if (isa<FenceInst>(atomic) || isAirAtomic(calleeOf(atomic)))
+    return nullptr;
+  Value *address = atomic.getOperand(isa<StoreInst>(atomic) ? 1 : 0);
+  return address->getType()->isPointerTy() && !isa<Function>(address) ? address : nullptr;
+}
+
+bool isSubword(Instruction &atomic) {
+  Type *type = isa<StoreInst>(atomic) ? atomic.getOperand(0)->getType() : atomic.getType();
+  if (type->isStructTy() && type->getStructNumElements())
+    type = type->getStructElementType(0);
+  return type->isSized() && atomic.getDataLayout().getTypeStoreSize(type).getKnownMinValue() < 4;
+}
+
+bool isOnStack(Value *address) {
+  SmallVector<const Value *> objects;
+  getUnderlyingObjects(address, objects, nullptr, /*MaxLookup=*/0);
+  return !objects.empty() && all_of(objects, IsaPred<AllocaInst>);
+}
+
+/// The atomic, in order with the mask before it and the test after it that x86 does in the same
+/// instruction.
+SmallVector<Instruction *> withBitTest(Instruction *atomic) {
+  using namespace PatternMatch;
+  SmallVector<Instruction *> group{atomic};
+  auto *rmw = dyn_cast<AtomicRMWInst>(atomic);
+  const Triple &triple = atomic->getModule()->getTargetTriple();
+  if (!rmw || !rmw->hasOneUse() || !(triple.isX86() || triple.empty()) ||
+      !is_contained({AtomicRMWInst::And, AtomicRMWInst::Or, AtomicRMWInst::Xor},
+                    rmw->getOperation()))
+    return group;
+  auto bit = m_Shl(m_One(), m_Value());
+  Value *mask = rmw->getValOperand(), *inverted;
+  if (isa<Instruction>(mask) && match(mask, m_Not(m_CombineAnd(bit, m_Value(inverted))))) {
+    group.insert(group.begin(), cast<Instruction>(mask));
+    mask = inverted;
+  }
+  if (isa<Instruction>(mask) && match(mask, bit))
+    group.insert(group.begin(), cast<Instruction>(mask));
+
+  auto isAtHand = [&](Value *value) {
+    return isa<ConstantData>(value) || value == rmw->getValOperand() || is_contained(group, value);
+  };
+  auto takeUser = [&](auto isWanted) {
+    auto *user = group.back()->hasOneUse() ? group.back()->user_back() : nullptr;
+    bool fits = user && isWanted(user) && user->getParent() == atomic->getParent() &&
+                all_of(user->operands(), isAtHand);
+    if (fits)
+      group.push_back(user);
+    return fits;
+  };
+  if (!takeUser([](Instruction *user) { return user->isBitwiseLogicOp(); }))
+    return {atomic};
+  takeUser([](Instruction *user) { return isa<ICmpInst>(user); });
+  return group;
+}
+
+/// `copy`, with poison for each field that no user of the struct `original` reads.
+Value *usedFields(IRBuilder<> &builder, Instruction &original, Value *copy) {
+  auto *type = dyn_cast<StructType>(original.getType());
+  if (!type || !all_of(original.users(), IsaPred<ExtractValueInst>))
+    return copy;
+  Value *result = PoisonValue::get(type);
+  for (unsigned field = 0; field < type->getNumElements(); ++field)
+    if (any_of(original.users(), [&](User *user) {
+          return cast<ExtractValueInst>(user)->getIndices()[0] == field && !user->use_empty();
+        }))
+      result = builder.CreateInsertValue(result, builder.CreateExtractValue(copy, field), field);
+  return result;
+}
+
+/// An alloca that stands for `address`. The marker call keeps passes from promoting it, and tells
+/// the way back what to put in its place.
+Value *stackStandIn(IRBuilder<> &builder, Value *address) {
+  Type *pointer = address->getType();
+  unsigned space = pointer->getPointerAddressSpace();
+  Value *slot = builder.CreateAlloca(builder.getInt32Ty(), space, builder.getInt32(4));
+  FunctionCallee marker = builder.GetInsertBlock()->getModule()->getOrInsertFunction(
+      (stackMarkerPrefix + Twine(space)).str(), builder.getVoidTy(), pointer, pointer);
+  builder.CreateCall(marker, {slot, address});
+  return slot;
+}
+
+Function *outline(Input &input, Instruction *atomic) {
+  SmallVector<Instruction *> group = withBitTest(atomic);
+  Instruction *last = group.back();
+  Value *address = addressOf(*atomic);
+  SetVector<Value *> arguments;
+  for (Instruction *member : group)
+    for (Value *operand : member->operands())
+      if (operand == address ||
+          !(isa<ConstantData, Function>(operand) || is_contained(group, operand)))
+        arguments.insert(operand);
+
+  LLVMContext &context = input.module.getContext();
+  Type *result = last->use_empty() ? Type::getVoidTy(context) : last->getType();
+  auto parameters = map_to_vector(arguments, [](Value *value) { return value->getType(); });
+  Function *helper =
+      Function::Create(FunctionType::get(result, parameters, false), GlobalValue::ExternalLinkage,
+                       helperPrefix + Twine(input.sites.size()), input.module);
+  IRBuilder<> builder(BasicBlock::Create(context, "", helper));
+  DenseMap<Value *, Value *> inner;
+  for (auto [argument, parameter] : zip(arguments, helper->args()))
+    inner[argument] = &parameter;
+  if (address && isOnStack(address))
+    inner[address] = stackStandIn(builder, inner.lookup(address));
+  for (Instruction *member : group) {
+    Instruction *copy = builder.Insert(member->clone());
+    copy->setDebugLoc({});
+    for (Use &operand : copy->operands())
+      if (Value *replacement = inner.lookup(operand))
+        operand = replacement;
+    inner[member] = copy;
+  }
+  if (result->isVoidTy())
+    builder.CreateRetVoid();
+  else
+    builder.CreateRet(usedFields(builder, *last, inner[last]));
+  mlir::LocationAttr place = input.places.lookup(atomic);
+  for (Instruction &instruction : instructions(helper))
+    input.places[&instruction] = place;
+
+  Site site{CallInst::Create(helper, arguments.getArrayRef(), "", atomic->getIterator()),
+            atomic->getOpcode(), atomic->getType()};
+  atomic->getAllMetadataOtherThanDebugLoc(site.metadata);
+  site.call->setDebugLoc(atomic->getDebugLoc());
+  input.places[site.call] = place;
+  if (!result->isVoidTy()) {
+    site.call->takeName(last);
+    last->replaceAllUsesWith(site.call);
+  }
+  for (Instruction *member : reverse(group))
+    if (member->use_empty()) {
+      salvageDebugInfo(*member);
+      member->eraseFromParent();
+    }
+  input.sites.push_back(std::move(site));
+  return helper;
+}
+
+void exposeSymbols(Input &input) {
+  unsigned count = 0;
+  for (GlobalValue &symbol : input.module.global_values()) {
+    if (symbol.hasName() && !symbol.hasLocalLinkage())
+      continue;
+    input.exposed.push_back({&symbol, symbol.getLinkage(), !symbol.hasName()});
+    nameIfUnnamed(symbol, count);
+    if (symbol.hasLocalLinkage())
+      symbol.setLinkage(GlobalValue::ExternalLinkage);
+  }
+}
+
+/// Leaves the definitions, and the declarations that they use.
+void prune(Module &module) {
+  for (GlobalValue &symbol : make_early_inc_range(module.global_values())) {
+    symbol.removeDeadConstantUsers();
+    if (auto *object = dyn_cast<GlobalObject>(&symbol))
+      object->setComdat(nullptr);
+    if (symbol.use_empty() && (symbol.isDeclaration() || isa<GlobalIFunc>(symbol)))
+      symbol.eraseFromParent();
+  }
+  module.getComdatSymbolTable().clear();
+  for (NamedMDNode &list : make_early_inc_range(module.named_metadata()))
+    module.eraseNamedMetadata(&list);
+  module.setModuleInlineAsm("");
+}
+} // namespace
+
+/// The helpers and all that they call, in MLIR. The input keeps only calls of them.
+extern "C" MlirModule atomicsInputOutline(Input *input) {
+  std::vector<Instruction *> found;
+  for (Function &function : input->module)
+    for (Instruction &instruction : instructions(function))
+      if (Function *callee = calleeOf(instruction);
+          instruction.isAtomic() || isJuliaModify(callee) || isAirAtomic(callee))
+        found.push_back(&instruction);
+
+  exposeSymbols(*input);
+  SetVector<const GlobalValue *> needed;
+  for (Instruction *atomic : found) {
+    input->hasSubwordAtomic |= isSubword(*atomic);
+    needed.insert(outline(*input, atomic));
+  }
+  for (size_t next = 0; next < needed.size(); ++next)
+    for (const Instruction &instruction : instructions(cast<Function>(needed[next])))
+      for (const Value *operand : instruction.operands())
+        if (isa<CallBase>(instruction) && isa<Function>(operand))
+          needed.insert(cast<Function>(operand));
+
+  ValueToValueMapTy copies;
+  std::unique_ptr<Module> helpers = CloneModule(
+      input->module, copies, [&](const GlobalValue *symbol) { return needed.contains(symbol); });
+  prune(*helpers);
+  MlirModule imported = import(*input, std::move(helpers), copies);
+  for (Site &site : input->sites)
+    site.call->getCalledFunction()->deleteBody();
+  // The helpers are lowered in the target's layout.
+  if (imported.ptr)
+    ::unwrap(imported)->setAttrs(mlir::DictionaryAttr::get(input->file.getContext()));
+  return imported;
+}
