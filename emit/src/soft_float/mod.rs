@@ -1,5 +1,6 @@
 //! Arithmetic on the float formats that a target lacks, or that LLVM would call a library for.
 
+mod choices;
 mod format;
 
 use mlir_atomics_dialects::{
@@ -40,6 +41,7 @@ impl SoftFloats {
                 op.replace_with(&[value]);
             }
         }
+        self.choose_as_bits(root);
     }
 
     fn is_soft(self, ty: Type) -> bool {
