@@ -2,10 +2,14 @@
 
 mod bad_input;
 mod command_line;
+mod differential;
 mod emit;
 mod files;
+mod folding;
 mod import;
 mod limits;
+mod random_bodies;
 mod scatter_add;
 mod support;
+mod value_cases;
 mod x86_threads;

@@ -1,5 +1,7 @@
 //! What the suite's modules share.
 
+#[cfg(target_arch = "x86_64")]
+pub mod differential;
 mod library;
 mod run;
 
