@@ -1,3 +1,12 @@
 fn main() {
-    mlir_atomics_build::compile_glue("mlir_atomics_emit", &["Conversion.cpp", "Inline.cpp", "Llvm.cpp", "Outline.cpp", "Read.cpp"]);
+    mlir_atomics_build::compile_glue(
+        "mlir_atomics_emit",
+        &[
+            "Conversion.cpp",
+            "Inline.cpp",
+            "Llvm.cpp",
+            "Outline.cpp",
+            "Read.cpp",
+        ],
+    );
 }

@@ -10,6 +10,7 @@ mod leftovers;
 pub mod llvm;
 mod lower;
 mod outlined;
+mod soft_float;
 
 pub use backend::{Backend, Platform};
 pub use gather::is_local;
@@ -18,6 +19,7 @@ pub use llvm::cpu_has;
 #[doc(hidden)]
 pub use mlir_sys::MlirStringRef;
 pub use outlined::emit_outlined;
+pub use soft_float::SoftFloats;
 
 use llvm::{Machine, Module};
 use mlir_atomics_dialects::ir::{Op, Reported};
