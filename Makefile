@@ -7,7 +7,7 @@ WITH_TOOLS = PATH="$$PATH:$${CARGO_HOME:-$$HOME/.cargo}/bin" \
 CARGO = $(WITH_TOOLS) cargo
 DIALECT_OPT = $${CARGO_TARGET_DIR:-target}/debug/dialect-opt
 
-.PHONY: run test lint review bench ptx build setup
+.PHONY: run test lint review docs bench ptx build setup
 
 # Lowers an example to AIR.
 run: build
@@ -24,6 +24,10 @@ review: setup
 	@$(CARGO) insta --version >/dev/null 2>&1 || $(CARGO) install --locked cargo-insta
 	-@INSTA_UPDATE=new $(CARGO) test --workspace --test snapshots -- --quiet >/dev/null
 	@$(CARGO) insta review --workspace
+
+# Rewrites the generated parts of the docs.
+docs: setup
+	@INSTA_UPDATE=always $(CARGO) test --workspace --test suite docs::
 
 bench: setup
 	@$(CARGO) bench --workspace --bench convert

@@ -1,12 +1,12 @@
 //! Reads and writes the accesses of the `atomic` and `mem` dialects.
 
 use crate::{
-    Operation, Planner, Query, Settings,
+    Operation, Planner, Query,
     address::Address,
     origin::{Origin, Origins},
 };
 use mlir_atomics_dialects::{
-    Ordering, Promises, RmwKind, Scope, Space, ValueType,
+    Ordering, RmwKind, Scope, Space, ValueType,
     ir::{Builder, Error, NewOp, Op, Type, Value},
 };
 use rustc_hash::FxHashMap;
@@ -189,23 +189,13 @@ pub fn result_types(b: &Builder, operation: Operation, ty: ValueType) -> Vec<Typ
 }
 
 /// Reads accesses as a target sees them. It must not outlive a change to the IR.
+#[derive(Default)]
 pub struct Reader {
-    promises: Promises,
-    exact_denormals: bool,
     origins: Origins,
     spaces: FxHashMap<(*const Planner, Type, Origin), Space>,
 }
 
 impl Reader {
-    pub fn new(settings: &Settings) -> Self {
-        Self {
-            promises: settings.promises,
-            exact_denormals: settings.exact_denormals,
-            origins: Origins::default(),
-            spaces: FxHashMap::default(),
-        }
-    }
-
     pub fn read(&mut self, op: Op, planner: &Planner) -> Result<Access, Error> {
         let mut access = Access::of(op)?;
         let (base, query) = (access.address.base, &mut access.query);
@@ -224,9 +214,7 @@ impl Reader {
                 *self.spaces.entry(key).or_insert(space)
             }
         };
-        query.ty = planner.sized(query.ty);
-        query.promises = query.promises.union(self.promises);
-        query.exact_denormals = self.exact_denormals;
+        *query = planner.complete(*query);
         let size = i64::from(query.ty.stored_bits() / 8);
         query.misaligned = access.alignment.is_some_and(|bytes| bytes < size);
         Ok(access)

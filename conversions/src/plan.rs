@@ -2,7 +2,7 @@
 
 use crate::{Operation, Query, Sequence, Settings, Target, legalize};
 use mlir_atomics_dialects::{
-    Scalar, ValueType,
+    Promises, Scalar, ValueType,
     ir::Type,
     table::{Facts, Row, Table},
 };
@@ -111,6 +111,8 @@ pub struct Planner {
     pub mapping: Arc<Table>,
     pub index_bitwidth: u32,
     pub soft_floats: SoftFloats,
+    promises: Promises,
+    exact_denormals: bool,
     facts: Facts,
     rules: Cache<Query, Rule>,
     plans: Cache<Query, Result<Rc<Plan>, Box<Refusal>>>,
@@ -125,6 +127,8 @@ impl Planner {
             target,
             mapping: settings.mapping.clone(),
             index_bitwidth: settings.index_bitwidth,
+            promises: settings.promises,
+            exact_denormals: settings.exact_denormals,
             rules: Cache::default(),
             plans: Cache::default(),
             sequences: Cache::default(),
@@ -192,6 +196,16 @@ impl Planner {
         cached(&self.sequences, query, || {
             Sequence::of(self, query).map(Rc::new)
         })
+    }
+
+    /// Adds what the run's settings and the target say about an operation.
+    pub fn complete(&self, query: Query) -> Query {
+        Query {
+            ty: self.sized(query.ty),
+            promises: query.promises.union(self.promises),
+            exact_denormals: self.exact_denormals,
+            ..query
+        }
     }
 
     /// The type with the widths that indices and pointers have on this target.

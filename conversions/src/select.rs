@@ -8,7 +8,7 @@ use crate::{
 use mlir_atomics_dialects::ir::{Builder, Error, Op, Reported, Value, report_all};
 
 pub fn convert_mem_to_target(root: Op, settings: &Settings) -> Result<(), Reported> {
-    let (mut targets, mut reader) = (Targets::new(settings), Reader::new(settings));
+    let (mut targets, mut reader) = (Targets::new(settings), Reader::default());
     let ops = targets.ops(root, |op| {
         access::is_mem_atomic(op) || is_derived_address(op) || op.name() == "atomic.modify"
     })?;

@@ -16,6 +16,11 @@ pub trait Target: Backend + Display + Send + Sync {
     /// Adds what the tables may ask about it.
     fn facts(&self, facts: Facts) -> Facts;
 
+    /// Rewrites the calls and declarations of its own intrinsics into the form that it takes.
+    fn legalize_intrinsics(&self, _planner: &Planner, _ops: &[Op]) -> Result<(), Error> {
+        Ok(())
+    }
+
     /// Builds one of its dialect's ops in the llvm dialect, and gives the results.
     fn lower(&self, b: &Builder, instruction: &Instruction) -> Result<Vec<Value>, Error>;
 }
@@ -32,6 +37,8 @@ pub struct Family {
     /// The targets to list, which need not be all that `parse` takes.
     pub names: fn() -> Vec<String>,
     pub parse: Parse,
+    /// How the names start of the atomic intrinsics that a front end may call itself.
+    pub intrinsic_prefix: Option<&'static str>,
     /// Upstream's target attribute on a `gpu.module`, and the chip that it means by default.
     pub upstream_attribute: Option<(&'static str, &'static str)>,
 }

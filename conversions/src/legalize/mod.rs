@@ -13,20 +13,23 @@ mod subword;
 pub use split::slice;
 
 use crate::{
-    Action, Operation, Outcome, Planner, Query, Rule, Settings, Symbols, Targets,
+    Action, Family, Operation, Outcome, Planner, Query, Rule, Settings, Symbols, Targets,
     access::{self, Access, Reader},
     bits::from_bits,
     body::{self, Checker, Step},
     explain,
     padding::pad_allocations,
+    symbols::callee_name,
 };
+use indexmap::IndexMap;
 use mlir_atomics_dialects::ir::{Builder, Error, Op, Reported, Type, Value, report_all};
 
 /// Builds an update's body on an old value, which is the location's elements from the given one on.
 type Body<'a> = &'a dyn Fn(&Builder, Value, u32) -> Step;
 
 pub fn legalize_mem(root: Op, settings: &Settings) -> Result<(), Reported> {
-    let (mut targets, mut reader) = (Targets::new(settings), Reader::new(settings));
+    let (mut targets, mut reader) = (Targets::new(settings), Reader::default());
+    legalize_intrinsics(root, settings, &mut targets)?;
     let mut checker = Checker::default();
     let ops = targets.ops(root, |op| {
         access::is_mem_atomic(op) || op.name() == "atomic.modify"
@@ -62,6 +65,47 @@ pub fn legalize_mem(root: Op, settings: &Settings) -> Result<(), Reported> {
                 &checker.symbols,
             );
         }
+    }
+    Ok(())
+}
+
+/// Hands each target the intrinsics of its own that a front end wrote.
+fn legalize_intrinsics(
+    root: Op,
+    settings: &Settings,
+    targets: &mut Targets,
+) -> Result<(), Reported> {
+    let is_intrinsic = |op: Op, family: &Family| {
+        let name = match op.name() {
+            "llvm.func" | "func.func" => op.string_attr("sym_name"),
+            _ => callee_name(op),
+        };
+        family
+            .intrinsic_prefix
+            .zip(name)
+            .is_some_and(|(prefix, name)| name.starts_with(prefix))
+    };
+    let families = Vec::from_iter(
+        settings
+            .families
+            .iter()
+            .filter(|family| family.intrinsic_prefix.is_some()),
+    );
+    let mut groups = IndexMap::new();
+    for op in targets.ops(root, |op| {
+        families.iter().any(|family| is_intrinsic(op, family))
+    })? {
+        let planner = targets.planner(op)?;
+        if is_intrinsic(op, planner.target.family()) {
+            groups
+                .entry(planner.target.to_string())
+                .or_insert((planner, Vec::new()))
+                .1
+                .push(op);
+        }
+    }
+    for (planner, ops) in groups.values() {
+        planner.target.legalize_intrinsics(planner, ops)?;
     }
     Ok(())
 }

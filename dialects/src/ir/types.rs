@@ -207,9 +207,19 @@ impl Type {
         Some((values.into_iter().map(known).collect(), offset))
     }
 
-    /// The inputs and results of a builtin function type.
+    /// The inputs and results of a builtin or an LLVM function type.
     pub fn signature(self) -> Option<(Vec<Type>, Vec<Type>)> {
         unsafe {
+            if !mlirTypeIsAFunction(self.0) && self.to_string().starts_with("!llvm.func<") {
+                let inputs = 0..mlirLLVMFunctionTypeGetNumInputs(self.0);
+                let inputs = inputs.map(|i| Type(mlirLLVMFunctionTypeGetInput(self.0, i)));
+                let result = Type(mlirLLVMFunctionTypeGetReturnType(self.0));
+                let is_void = result == Type(mlirLLVMVoidTypeGet(self.context().0));
+                return Some((
+                    inputs.collect(),
+                    Vec::from_iter((!is_void).then_some(result)),
+                ));
+            }
             mlirTypeIsAFunction(self.0).then(|| {
                 let inputs = 0..mlirFunctionTypeGetNumInputs(self.0);
                 let results = 0..mlirFunctionTypeGetNumResults(self.0);

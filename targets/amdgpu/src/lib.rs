@@ -24,6 +24,7 @@ pub const FAMILY: Family = Family {
     default_target: "gfx942",
     names: || CHIPS.map(String::from).into(),
     parse,
+    intrinsic_prefix: None,
     upstream_attribute: Some(("#rocdl.target", "gfx900")),
 };
 

@@ -3,13 +3,14 @@
 //! This crate is internal to `mlir-atomics`: only what that crate re-exports is stable.
 
 mod backend;
+mod calls;
 mod lower;
 mod version;
 
-use mlir_atomics_conversions::{Family, Instruction, Target, legality_table};
+use mlir_atomics_conversions::{Family, Instruction, Planner, Target, legality_table};
 use mlir_atomics_dialects::{
     dialect_handle,
-    ir::{Builder, Error, Value},
+    ir::{Builder, Error, Op, Value},
     table::Facts,
 };
 use std::sync::Arc;
@@ -25,6 +26,7 @@ pub const FAMILY: Family = Family {
     default_target: "metal-4.1",
     names: version::names,
     parse,
+    intrinsic_prefix: Some(calls::PREFIX),
     upstream_attribute: None,
 };
 
@@ -42,6 +44,10 @@ impl Target for Metal {
         facts
             .value("msl", dotted(self.msl))
             .value("gpu", format!("apple{}", self.gpu))
+    }
+
+    fn legalize_intrinsics(&self, planner: &Planner, ops: &[Op]) -> Result<(), Error> {
+        calls::legalize(self, planner, ops)
     }
 
     fn lower(&self, b: &Builder, instruction: &Instruction) -> Result<Vec<Value>, Error> {

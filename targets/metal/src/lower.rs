@@ -80,7 +80,8 @@ fn suffix(kind: RmwKind) -> String {
 }
 
 /// No memory attribute: one would let LLVM move other accesses across an ordered atomic.
-fn declare(function: Op) {
+pub fn declare(function: Op) {
+    function.remove_attr("memory_effects");
     let context = function.context();
     function.set_attr(
         "passthrough",

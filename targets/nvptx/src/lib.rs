@@ -23,6 +23,7 @@ pub const FAMILY: Family = Family {
     default_target: "sm_90",
     names: || GENERATIONS.map(|sm| Nvptx { sm }.to_string()).into(),
     parse,
+    intrinsic_prefix: None,
     upstream_attribute: Some(("#nvvm.target", "sm_50")),
 };
 

@@ -23,6 +23,7 @@ pub const FAMILY: Family = Family {
     default_target: "x86-64-v3",
     names: || LISTED.map(String::from).into(),
     parse,
+    intrinsic_prefix: None,
     upstream_attribute: None,
 };
 

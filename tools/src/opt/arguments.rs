@@ -38,6 +38,9 @@ pub struct Arguments {
     /// Print the names that --target takes
     #[arg(long)]
     pub list_targets: bool,
+    /// Print what each operation becomes on the --target, as Markdown
+    #[arg(long, requires = "target")]
+    pub support_matrix: bool,
     #[command(flatten)]
     pub lowering: Lowering,
     #[command(flatten)]

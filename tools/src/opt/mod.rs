@@ -22,6 +22,11 @@ pub fn main() -> Result<(), Failure> {
         let names = Target::names().join("\n") + "\n";
         return output::write(&arguments.output, names.as_bytes());
     }
+    if let (true, Some(target)) = (arguments.support_matrix, &arguments.lowering.target) {
+        let target = target.parse().map_err(Failure::usage)?;
+        let matrix = mlir_atomics::support_matrix(&target, &arguments.lowering.options()?);
+        return output::write(&arguments.output, matrix.as_bytes());
+    }
     // The process ends next, which frees them faster.
     let context = ManuallyDrop::new(mlir_atomics::context());
     let driver = ManuallyDrop::new(Driver::new(&context, &arguments)?);

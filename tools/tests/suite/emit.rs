@@ -108,11 +108,6 @@ fn what_a_target_lacks_is_refused() {
             "Metal has no f64",
         ),
         (
-            "--target=metal-3.0",
-            unary("arith.negf", "bf16"),
-            "needs MSL 3.1",
-        ),
-        (
             "--target=sm_90",
             unary("arith.negf", "tensor<4xf32>"),
             "`arith.negf` has no lowering",

@@ -3,11 +3,13 @@
 mod bad_input;
 mod command_line;
 mod differential;
+mod docs;
 mod emit;
 mod files;
 mod folding;
 mod import;
 mod limits;
+mod metal;
 mod random_bodies;
 mod scatter_add;
 mod support;

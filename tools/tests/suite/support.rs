@@ -6,7 +6,7 @@ mod library;
 mod run;
 
 pub use library::Library;
-pub use run::{command, opt, opt_file, run};
+pub use run::{Run, command, opt, opt_file, repository, run};
 
 /// A function `@update(%p: !llvm.ptr, %v: i32) -> i32` of one `atomic.modify`, which is on line 2.
 /// `body` starts on line 4, and sees the old value as `%x`.

@@ -1,0 +1,166 @@
+//! Asks what a target would do with an operation, without any IR.
+
+use crate::{OptionError, Options, Target};
+use mlir_atomics_conversions::{self as conversions, Operation, Outcome, Planner};
+use mlir_atomics_dialects::{Ordering, Promise, RmwKind, Scalar, Scope, Space, ValueType};
+use std::fmt;
+
+/// An operation to ask about. It starts relaxed, at device scope, on global memory.
+///
+/// Types are spelled as in MLIR, such as `f32` or `vector<2xf16>`.
+#[derive(Clone, Copy, Debug)]
+#[must_use]
+pub struct Query(pub(crate) conversions::Query);
+
+impl Query {
+    fn new(operation: Operation, ty: &str) -> Result<Self, OptionError> {
+        Ok(Self(conversions::Query::new(
+            operation,
+            ty.parse().map_err(OptionError)?,
+        )))
+    }
+
+    /// A `mem.load`.
+    pub fn load(ty: &str) -> Result<Self, OptionError> {
+        Self::new(Operation::Load, ty)
+    }
+
+    /// A `mem.store`.
+    pub fn store(ty: &str) -> Result<Self, OptionError> {
+        Self::new(Operation::Store, ty)
+    }
+
+    /// A `mem.rmw`, or a body that folds to one.
+    pub fn rmw(kind: RmwKind, ty: &str) -> Result<Self, OptionError> {
+        let query = Self::new(Operation::Rmw(kind), ty)?;
+        match applies(kind, query.0.ty) {
+            true => Ok(query),
+            false => Err(OptionError(format!("there is no {kind} of {ty}"))),
+        }
+    }
+
+    /// A strong `mem.cmpxchg`.
+    pub fn cmpxchg(ty: &str) -> Result<Self, OptionError> {
+        Self::new(
+            Operation::Cmpxchg {
+                failure: Ordering::Relaxed,
+                weak: false,
+            },
+            ty,
+        )
+    }
+
+    /// A body that is no single instruction.
+    pub fn update(ty: &str) -> Result<Self, OptionError> {
+        Self::new(Operation::Update { conditional: false }, ty)
+    }
+
+    /// A `mem.fence`.
+    pub fn fence(ordering: Ordering) -> Self {
+        Self(conversions::Query::fence(ordering, Scope::Device))
+    }
+
+    /// With this ordering.
+    pub fn ordering(self, ordering: Ordering) -> Self {
+        Self(conversions::Query { ordering, ..self.0 })
+    }
+
+    /// At this scope.
+    pub fn scope(self, scope: Scope) -> Self {
+        Self(conversions::Query { scope, ..self.0 })
+    }
+
+    /// On this kind of memory.
+    pub fn space(self, space: Space) -> Self {
+        Self(conversions::Query { space, ..self.0 })
+    }
+
+    /// With one more promise.
+    pub fn assume(self, promise: Promise) -> Self {
+        Self(conversions::Query {
+            promises: self.0.promises.with(promise),
+            ..self.0
+        })
+    }
+
+    /// Indivisible only over each element of its vector.
+    pub fn per_element(self) -> Self {
+        let per_element = matches!(self.0.ty.shape, mlir_atomics_dialects::Shape::Vector(_));
+        Self(conversions::Query {
+            per_element,
+            ..self.0
+        })
+    }
+
+    /// With results that nothing reads.
+    pub fn unused(self) -> Self {
+        Self(conversions::Query {
+            unused: true,
+            ..self.0
+        })
+    }
+}
+
+pub(crate) fn applies(kind: RmwKind, ty: ValueType) -> bool {
+    let is_number = !matches!(ty.element, Scalar::Pointer { .. })
+        && ty.shape != mlir_atomics_dialects::Shape::Complex;
+    kind == RmwKind::Xchg || (is_number && kind.is_float() == ty.is_float())
+}
+
+/// What a target does with an operation. It displays as `--explain` words it.
+#[derive(Clone, Debug)]
+pub struct Plan {
+    outcome: Outcome,
+    faster_with: Vec<Promise>,
+    explanation: String,
+}
+
+impl Plan {
+    /// What the operation ends as.
+    pub fn outcome(&self) -> Outcome {
+        self.outcome
+    }
+
+    /// The promises that would each make it faster.
+    pub fn faster_with(&self) -> &[Promise] {
+        &self.faster_with
+    }
+}
+
+impl fmt::Display for Plan {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        f.write_str(&self.explanation)
+    }
+}
+
+/// Why a target cannot do an operation, and the way out.
+#[derive(Clone, Debug, thiserror::Error)]
+#[error("{0}")]
+pub struct Refusal(String);
+
+/// What the passes would do with the operation, under the promises and flags of `options`.
+///
+/// ```
+/// use mlir_atomics::{Options, Outcome, Promise, Query, RmwKind, plan};
+///
+/// let add = Query::rmw(RmwKind::Fadd, "f32")?;
+/// let answer = plan(add, &"gfx1100".parse()?, &Options::default())?;
+/// assert_eq!(answer.outcome(), Outcome::Loop);
+/// assert!(answer.faster_with().contains(&Promise::CoarseGrained));
+///
+/// let wide = Query::rmw(RmwKind::Add, "i64")?;
+/// assert!(plan(wide, &"metal-4.1".parse()?, &Options::default()).is_err());
+/// # Ok::<(), Box<dyn std::error::Error>>(())
+/// ```
+pub fn plan(query: Query, target: &Target, options: &Options) -> Result<Plan, Refusal> {
+    let planner = Planner::new(target.0.clone(), &options.settings);
+    let query = planner.complete(query.0);
+    let plan = planner
+        .plan(query)
+        .map_err(|refusal| Refusal(refusal.to_string()))?;
+    Ok(Plan {
+        outcome: plan.outcome(),
+        faster_with: planner.faster_with(query),
+        explanation: conversions::explain(&planner, &plan),
+    })
+}
