@@ -7,6 +7,7 @@
 mod case;
 mod instructions;
 mod level;
+mod metal_matrix;
 #[path = "../suite/support/run.rs"]
 #[allow(dead_code, reason = "the suite uses the rest")]
 mod run;
@@ -22,8 +23,8 @@ use std::{
 };
 
 fn main() -> ExitCode {
-    let mut trials = Vec::new();
-    let mut claimed = HashSet::new();
+    let mut trials: Vec<_> = metal_matrix::trials().collect();
+    let mut claimed: HashSet<_> = metal_matrix::snapshot_paths().collect();
     for (name, path) in case::find_all() {
         let case = match Case::read(&name, &path) {
             Ok(case) => case,

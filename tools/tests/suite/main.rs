@@ -9,6 +9,8 @@ mod files;
 mod folding;
 mod import;
 mod limits;
+#[cfg(target_arch = "x86_64")]
+mod metal_host;
 mod metal;
 mod random_bodies;
 mod scatter_add;
