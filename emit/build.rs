@@ -7,6 +7,7 @@ fn main() {
             "Llvm.cpp",
             "Outline.cpp",
             "Read.cpp",
+            "Tags.cpp",
         ],
     );
 }

@@ -1,10 +1,12 @@
 //! From the targets' dialects to LLVM IR, assembly or an object.
 
-use crate::{Options, Pass, target::FAMILIES};
+use crate::{Options, target::FAMILIES};
 use melior::ir::Module;
-use mlir_atomics_conversions::{Target, Targets};
+use mlir_atomics_conversions::{Audit, Planner, Target, Targets, convert_target_to_llvm};
 use mlir_atomics_dialects::ir::{Error, Op, Reported, report_all};
-use mlir_atomics_emit::{Format, Settings};
+use mlir_atomics_emit::{
+    Format, Listing, Settings, compile, llvm::Outlined, translate, translate_outlined,
+};
 use std::sync::Arc;
 
 /// The reasons have gone to the context's diagnostic handlers, with their locations.
@@ -17,48 +19,69 @@ pub struct Failed;
 ///
 /// The module is changed on the way. It must have exactly one target: the one that its ops or
 /// attributes name, else that of `options`. Without an `opt_level`, LLVM IR is unoptimised, and
-/// assembly and objects are `-O2`.
+/// assembly and objects are `-O2`. The `audit` option checks the final code of the ops that are
+/// still in a target's dialect here, and of LLVM's own atomics.
 pub fn emit(
     module: &mut Module,
     format: Format,
     opt_level: Option<u8>,
     options: &Options,
 ) -> Result<Vec<u8>, Failed> {
-    let (root, index_bitwidth) = (Op::of_module(module), options.settings.index_bitwidth);
-    let code = lower_instructions(root, options).and_then(|target| {
-        mlir_atomics_emit::emit(
-            root,
-            &*target,
-            &Settings {
-                format,
-                opt_level,
-                index_bitwidth,
-            },
-        )
-    });
-    code.map_err(|Reported| Failed)
+    emit_with(Op::of_module(module), None, format, opt_level, options).map_err(|Reported| Failed)
 }
 
-pub(crate) fn lower_instructions(root: Op, options: &Options) -> Result<Arc<dyn Target>, Reported> {
+/// With `outlined`, `root` holds only the atomics of that LLVM module.
+pub(crate) fn emit_with(
+    root: Op,
+    outlined: Option<Outlined>,
+    format: Format,
+    opt_level: Option<u8>,
+    options: &Options,
+) -> Result<Vec<u8>, Reported> {
+    let at_root = |message| root.error(message);
+    let settings = Settings {
+        format,
+        opt_level,
+        index_bitwidth: options.settings.index_bitwidth,
+    };
+    refuse_unlowered(root)?;
+    let planner = Planner::new(only_target(root, options)?, &options.settings);
+    let backend = &*planner.target;
+    for dialect in ["llvm", "rocdl"] {
+        root.context().load_dialect(dialect);
+    }
+    let mut audit = options.settings.audit.then(Audit::default);
+    if let Some(audit) = &mut audit {
+        if format == Format::Llvm {
+            return Err(root
+                .error("the audit reads final code; emit assembly or an object")
+                .into());
+        }
+        audit.note_foreign(root, &planner, &options.settings)?;
+    }
+    convert_target_to_llvm(root, &options.settings, audit.as_mut())?;
+    let mut module = match outlined {
+        Some(outlined) => translate_outlined(outlined, root, backend, &settings)?,
+        None => translate(root, backend, &settings)?,
+    };
+    if let Some(audit) = audit {
+        audit.check(
+            &Listing::compile(&mut module, backend, &settings).map_err(at_root)?,
+            &planner,
+        )?;
+    }
+    Ok(compile(module, backend, &settings).map_err(at_root)?)
+}
+
+fn refuse_unlowered(root: Op) -> Result<(), Reported> {
     let is_unlowered = |op: Op| {
         (matches!(op.dialect(), "atomic" | "mem") && !op.name().ends_with(".yield"))
             || matches!(op.name(), "memref.atomic_rmw" | "memref.generic_atomic_rmw")
     };
-    report_all(
-        root.collect(is_unlowered)
-            .into_iter()
-            .map(|op| -> Result<(), _> {
-                Err(op.error(
-                    "no pass lowered this atomic; add the --convert-atomic-to-… of its target",
-                ))
-            }),
-    )?;
-    let target = only_target(root, options)?;
-    for dialect in ["llvm", "rocdl"] {
-        root.context().load_dialect(dialect);
-    }
-    Pass::ConvertTargetToLlvm.run(root, &options.settings)?;
-    Ok(target)
+    let refuse = |op: Op| -> Result<(), Error> {
+        Err(op.error("no pass lowered this atomic; add the --convert-atomic-to-… of its target"))
+    };
+    report_all(root.collect(is_unlowered).into_iter().map(refuse)).map(drop)
 }
 
 fn only_target(root: Op, options: &Options) -> Result<Arc<dyn Target>, Error> {

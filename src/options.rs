@@ -59,6 +59,12 @@ pub(crate) const DESCRIPTIONS: &[Description] = &[
         },
     },
     Description {
+        name: "audit",
+        help: "When code is emitted, check it against the mapping table",
+        is_flag: true,
+        apply: |s, value| set(&mut s.audit, flag(value)),
+    },
+    Description {
         name: "index-bitwidth",
         help: "The host pipeline's index width: 32 or 64",
         is_flag: false,
@@ -148,7 +154,7 @@ impl std::fmt::Debug for Options {
 }
 
 impl Options {
-    /// Sets `target`, `assume`, `exact-denormals`, `explain`, `deny`, `index-bitwidth`,
+    /// Sets `target`, `assume`, `exact-denormals`, `explain`, `deny`, `audit`, `index-bitwidth`,
     /// `import-ordering` or `import-scope`. A flag's value is `true` or `false`.
     pub fn set(&mut self, name: &str, value: &str) -> Result<&mut Self, OptionError> {
         let names = || Vec::from_iter(DESCRIPTIONS.iter().map(|option| option.name));

@@ -67,7 +67,7 @@ impl Pass {
             Self::ConvertAtomicToMem => conversions::convert_atomic_to_mem(root, settings),
             Self::LegalizeMem => conversions::legalize_mem(root, settings),
             Self::ConvertMemToTarget => conversions::convert_mem_to_target(root, settings),
-            Self::ConvertTargetToLlvm => conversions::convert_target_to_llvm(root, settings),
+            Self::ConvertTargetToLlvm => conversions::convert_target_to_llvm(root, settings, None),
             _ => {
                 let settings = Settings {
                     only: self.family(),

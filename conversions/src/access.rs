@@ -4,6 +4,7 @@ use crate::{
     Operation, Planner, Query,
     address::Address,
     origin::{Origin, Origins},
+    uses::is_only_tested,
 };
 use mlir_atomics_dialects::{
     Ordering, RmwKind, Scope, Space, ValueType,
@@ -215,6 +216,9 @@ impl Reader {
             }
         };
         *query = planner.complete(*query);
+        query.tested = query
+            .kind()
+            .is_some_and(|kind| is_only_tested(kind, access.operands[0], op.result(0)));
         let size = i64::from(query.ty.stored_bits() / 8);
         query.misaligned = access.alignment.is_some_and(|bytes| bytes < size);
         Ok(access)

@@ -6,7 +6,7 @@ use mlir_atomics_dialects::{
     ir::{Op, Value},
 };
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum InstructionKind {
     Load,
     Store,

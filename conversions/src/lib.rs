@@ -4,6 +4,7 @@
 
 mod access;
 mod address;
+mod audit;
 mod bits;
 mod body;
 mod explain;
@@ -23,7 +24,9 @@ mod settings;
 mod symbols;
 mod target;
 mod to_llvm;
+mod uses;
 
+pub use audit::{Audit, Lack, Occurrence, Requirement};
 pub use explain::explain;
 pub use fold::convert_atomic_to_mem;
 pub use import::import_atomics;
@@ -37,4 +40,5 @@ pub use sequence::Sequence;
 pub use settings::Settings;
 pub use symbols::Symbols;
 pub use target::{Family, Target, Targets};
-pub use to_llvm::{convert_target_to_llvm, llvm_atomic};
+pub use to_llvm::{convert_target_to_llvm, llvm_atomic, llvm_fence};
+pub use uses::{bit_test, flag_test};

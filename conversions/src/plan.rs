@@ -26,6 +26,7 @@ pub enum Action {
     Loop,
     Skip,
     LoadFirst,
+    Pad,
     Reject,
 }
 

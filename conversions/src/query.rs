@@ -48,6 +48,8 @@ pub struct Query {
     pub per_element: bool,
     /// Nothing reads its results.
     pub unused: bool,
+    /// Its result is only tested, for the bit that it changes or for the new value's flags.
+    pub tested: bool,
     /// The load is a loop's first guess.
     pub seed: bool,
     pub misaligned: bool,
@@ -69,6 +71,7 @@ impl Query {
             volatile: false,
             per_element: false,
             unused: false,
+            tested: false,
             seed: false,
             misaligned: false,
             exact_denormals: false,
@@ -90,6 +93,7 @@ impl Query {
             operation,
             ty,
             per_element: false,
+            tested: false,
             ..self
         }
     }
@@ -147,6 +151,7 @@ impl Query {
             .word_if("per_element", self.per_element)
             .word_if("unused", self.unused)
             .word_if("f32_math", f32_math)
+            .word_if("tested", self.tested)
             .word_if("seed", self.seed)
             .word_if("misaligned", self.misaligned)
             .word_if("exact_denormals", self.exact_denormals)

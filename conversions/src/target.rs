@@ -1,6 +1,6 @@
 //! What a target provides, and which target a piece of code has.
 
-use crate::{Instruction, Planner, Settings};
+use crate::{Instruction, Lack, Occurrence, Planner, Requirement, Settings};
 use mlir_atomics_dialects::{
     ir::{Builder, DialectHandle, Error, Op, Reported, Value},
     table::{Facts, Table},
@@ -18,6 +18,11 @@ pub trait Target: Backend + Display + Send + Sync {
 
     /// Rewrites the calls and declarations of its own intrinsics into the form that it takes.
     fn legalize_intrinsics(&self, _planner: &Planner, _ops: &[Op]) -> Result<(), Error> {
+        Ok(())
+    }
+
+    /// Checks an atomic in the final code. A target whose code we never see has nothing to check.
+    fn audit(&self, _: &Requirement, _: &Occurrence) -> Result<(), Lack> {
         Ok(())
     }
 

@@ -1,12 +1,12 @@
 //! `--convert-target-to-llvm`, and the LLVM atomics that some targets lower to.
 
 use crate::{
-    Action, Instruction, InstructionKind, LlvmOps, Operation, Planner, Query, Settings, Symbols,
-    Targets, address::Address,
+    Action, Audit, Instruction, InstructionKind, LlvmOps, Operation, Planner, Query, Settings,
+    Symbols, Targets, address::Address,
 };
 use mlir_atomics_dialects::{
     Ordering, Promise, Scope, Shape, Space, ValueType,
-    ir::{Builder, Op, Reported, Value, types_of},
+    ir::{Attr, Builder, NewOp, Op, Reported, Value, types_of},
 };
 
 /// LLVM's `AtomicOrdering` numbers.
@@ -18,7 +18,11 @@ pub const LLVM_ORDERINGS: [(&str, i64); 5] = [
     ("seq_cst", 7),
 ];
 
-pub fn convert_target_to_llvm(root: Op, settings: &Settings) -> Result<(), Reported> {
+pub fn convert_target_to_llvm(
+    root: Op,
+    settings: &Settings,
+    mut audit: Option<&mut Audit>,
+) -> Result<(), Reported> {
     let (mut targets, symbols) = (Targets::new(settings), Symbols::default());
     let is_instruction = |op: Op| settings.families.iter().any(|f| f.dialect == op.dialect());
     for op in root.collect(is_instruction) {
@@ -26,7 +30,12 @@ pub fn convert_target_to_llvm(root: Op, settings: &Settings) -> Result<(), Repor
         let planner = targets.named(&target).map_err(|cause| op.error(cause))?;
         let b = Builder::before(op);
         let instruction = read(&b, op, &planner, &symbols).map_err(|cause| op.error(cause))?;
-        op.replace_with(&planner.target.lower(&b, &instruction)?);
+        let start = op.previous();
+        let results = planner.target.lower(&b, &instruction)?;
+        if let Some(audit) = &mut audit {
+            audit.note(op, op.since(start));
+        }
+        op.replace_with(&results);
     }
     Ok(())
 }
@@ -119,19 +128,29 @@ impl Planner {
     }
 }
 
+fn llvm_ordering(b: &Builder, word: &str) -> Option<Attr> {
+    let listed = LLVM_ORDERINGS.iter().find(|(name, _)| *name == word);
+    listed.map(|&(_, number)| b.context().int_attr(64, number))
+}
+
+fn scoped<'a>(b: &Builder, name: &'a str, scope: &str) -> NewOp<'a> {
+    b.op(name).attr(
+        "syncscope",
+        (scope != "system").then(|| b.context().string_attr(scope)),
+    )
+}
+
+pub fn llvm_fence(b: &Builder, order: &str, scope: &str) {
+    scoped(b, "llvm.fence", scope)
+        .attr("ordering", llvm_ordering(b, order))
+        .build();
+}
+
 /// Builds the LLVM atomic of an op whose words are LLVM's own. Gives it and the op's results.
 pub fn llvm_atomic(b: &Builder, instruction: &Instruction) -> (Op, Vec<Value>) {
     let (context, source) = (b.context(), instruction.op);
-    let ordering = |attribute| {
-        let word = instruction.word(attribute);
-        let number = LLVM_ORDERINGS.iter().find(|(name, _)| *name == word);
-        number.map(|&(_, number)| context.int_attr(64, number))
-    };
-    let scope = Some(instruction.word("scope")).filter(|scope| scope != "system");
-    let atomic = |name| {
-        b.op(name)
-            .attr("syncscope", scope.as_ref().map(|s| context.string_attr(s)))
-    };
+    let ordering = |attribute| llvm_ordering(b, &instruction.word(attribute));
+    let atomic = |name| scoped(b, name, &instruction.word("scope"));
     let size = i64::from(instruction.ty.stored_bits() / 8);
     let access = |name| {
         (atomic(name).flag("volatile_", source.has("is_volatile"))).int(

@@ -7,6 +7,7 @@ mod gather;
 mod glue;
 pub mod kernel;
 mod leftovers;
+mod listing;
 pub mod llvm;
 mod lower;
 mod outlined;
@@ -15,10 +16,11 @@ mod soft_float;
 pub use backend::{Backend, Platform};
 pub use gather::is_local;
 pub use glue::{TargetPatterns, run_passes};
+pub use listing::{Line, Listing, Tag};
 pub use llvm::cpu_has;
 #[doc(hidden)]
 pub use mlir_sys::MlirStringRef;
-pub use outlined::emit_outlined;
+pub use outlined::translate_outlined;
 pub use soft_float::SoftFloats;
 
 use llvm::{Machine, Module};
@@ -43,13 +45,7 @@ pub struct Settings {
     pub index_bitwidth: u32,
 }
 
-/// Lowers the rest of `root`, a `builtin.module`, in place, and gives its code.
-pub fn emit(root: Op, backend: &dyn Backend, settings: &Settings) -> Result<Vec<u8>, Reported> {
-    let module = translate(root, backend, settings)?;
-    Ok(compile(module, backend, settings).map_err(|message| root.error(message))?)
-}
-
-/// The first half of [`emit`]: from MLIR to an unoptimised LLVM module.
+/// Lowers the rest of `root`, a `builtin.module`, in place, and gives an unoptimised LLVM module.
 pub fn translate(root: Op, backend: &dyn Backend, settings: &Settings) -> Result<Module, Reported> {
     let at_root = |message| root.error(message);
     backend.check_format(settings.format).map_err(at_root)?;
@@ -72,12 +68,29 @@ pub fn translate(root: Op, backend: &dyn Backend, settings: &Settings) -> Result
     Ok(module)
 }
 
-/// The second half of [`emit`]: from an LLVM module to its code, or to why there is none.
+/// From an LLVM module to its code, or to why there is none.
 pub fn compile(
     mut module: Module,
     backend: &dyn Backend,
     settings: &Settings,
 ) -> Result<Vec<u8>, String> {
+    match (settings.format, optimise(&mut module, backend, settings)?) {
+        (Format::Llvm, _) => backend.print_module(module).map(String::into_bytes),
+        (Format::Asm, Some(machine)) => module.assembly(&machine),
+        (Format::Obj, Some(machine)) => backend.link_object(module.object(&machine)?),
+        (_, None) => Err(format!(
+            "LLVM has no back end for {}",
+            backend.platform().triple
+        )),
+    }
+}
+
+/// Readies a module for the code generator, which it gives if LLVM has one.
+fn optimise(
+    module: &mut Module,
+    backend: &dyn Backend,
+    settings: &Settings,
+) -> Result<Option<Machine>, String> {
     backend.check_format(settings.format)?;
     let platform = backend.platform();
     let level = match (settings.opt_level, settings.format) {
@@ -85,7 +98,7 @@ pub fn compile(
         (None, Format::Llvm) => None,
         (level, _) => level.or(Some(DEFAULT_OPT_LEVEL)),
     };
-    backend.complete_module(&mut module)?;
+    backend.complete_module(module)?;
     if platform.is_gpu {
         module.spread_convergence();
     }
@@ -99,10 +112,5 @@ pub fn compile(
     if let Some(level) = level {
         module.run_passes(&format!("default<O{level}>"), machine.as_ref())?;
     }
-    match (settings.format, machine) {
-        (Format::Llvm, _) => backend.print_module(module).map(String::into_bytes),
-        (Format::Asm, Some(machine)) => module.assembly(&machine),
-        (Format::Obj, Some(machine)) => backend.link_object(module.object(&machine)?),
-        (_, None) => Err(format!("LLVM has no back end for {}", platform.triple)),
-    }
+    Ok(machine)
 }

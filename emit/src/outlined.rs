@@ -1,20 +1,24 @@
 //! The way back for LLVM IR input, of which only the atomics went through MLIR.
 
-use crate::{Backend, Settings, compile, glue::symbol_uses, llvm::Outlined, translate};
+use crate::{
+    Backend, Settings,
+    glue::symbol_uses,
+    llvm::{Module, Outlined},
+    translate,
+};
 use mlir_atomics_dialects::ir::{Op, Reported};
 use std::collections::HashMap;
 
 /// As in `cpp/Input.h`.
 const HELPER_PREFIX: &str = "__atomics_helper_";
 
-/// Inlines `helpers`, whose atomics are lowered, in the module that they came from, and gives its
-/// code.
-pub fn emit_outlined(
+/// Inlines `helpers`, whose atomics are lowered, in the module that they came from, and gives that.
+pub fn translate_outlined(
     mut outlined: Outlined,
     helpers: Op,
     backend: &dyn Backend,
     settings: &Settings,
-) -> Result<Vec<u8>, Reported> {
+) -> Result<Module, Reported> {
     let (platform, at_file) = (backend.platform(), |message| helpers.error(message));
     outlined.retarget(&platform, &platform.data_layout().map_err(at_file)?)?;
     if platform.is_gpu {
@@ -24,8 +28,7 @@ pub fn emit_outlined(
         }
     }
     erase_unreached_symbols(helpers);
-    let module = outlined.inline(translate(helpers, backend, settings)?)?;
-    Ok(compile(module, backend, settings).map_err(at_file)?)
+    outlined.inline(translate(helpers, backend, settings)?)
 }
 
 /// The functions that were inlined in atomic bodies need not suit the target.

@@ -57,12 +57,13 @@ fn scope(op: Op, settings: &Settings) -> Result<Scope, Error> {
         })
 }
 
-pub fn import(b: &Builder, op: Op, settings: &Settings) -> Result<Vec<Value>, Error> {
+/// What an atomic asks for, and its access unless it is a fence.
+pub fn read(op: Op, settings: &Settings) -> Result<(Query, Option<Access>), Error> {
     let ordering = |name| ordering(op, op.int_attr(name));
     let (scope, mut operands) = (scope(op, settings)?, op.operands());
     let (operation, ordering) = match op.name() {
         "llvm.fence" => {
-            return Ok(build_fence(b, Query::fence(ordering("ordering")?, scope)).results());
+            return Ok((Query::fence(ordering("ordering")?, scope), None));
         }
         "llvm.load" => (Operation::Load, ordering("ordering")?),
         "llvm.store" => {
@@ -104,7 +105,14 @@ pub fn import(b: &Builder, op: Op, settings: &Settings) -> Result<Vec<Value>, Er
         .filter(|(tag, _)| op.has(tag))
         .map(|tag| tag.1)
         .collect();
-    let results = access.build(b).results();
+    Ok((access.query, Some(access)))
+}
+
+pub fn import(b: &Builder, op: Op, settings: &Settings) -> Result<Vec<Value>, Error> {
+    let (query, access) = read(op, settings)?;
+    let results = access
+        .map_or_else(|| build_fence(b, query), |access| access.build(b))
+        .results();
     Ok(if results.len() == 2 {
         pair(b, op.result(0), &results)
     } else {

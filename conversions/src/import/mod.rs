@@ -1,7 +1,7 @@
 //! `--import-atomics`: other dialects' atomics become `atomic` and `mem` ops.
 
 mod julia;
-mod llvm;
+pub mod llvm;
 mod memref;
 
 use crate::{Operation, Query, Settings, Symbols, Targets, access::Access, address::Address};

@@ -3,6 +3,7 @@
 //! Each action has a function that names the operations which it needs, and one that builds them.
 
 mod as_update;
+mod floats;
 mod loops;
 mod plain;
 mod retype;
@@ -48,7 +49,9 @@ pub fn legalize_mem(root: Op, settings: &Settings) -> Result<(), Reported> {
         }
         Ok((op, query, planner, plan))
     }))?;
-    let widened = planned.iter().filter(|(.., plan)| plan.has(Action::Widen));
+    let widened = planned
+        .iter()
+        .filter(|(.., plan)| plan.has(Action::Widen) || plan.has(Action::Pad));
     pad_allocations(
         widened.map(|(op, ..)| op.operand(0)).collect(),
         &checker.symbols,
@@ -171,9 +174,7 @@ pub fn zeros(b: &Builder, types: &[Type], ty: mlir_atomics_dialects::ValueType) 
 
 /// Of the new ops between `start` and `end`, erases the dead ones, and softens the floats of loops.
 fn finish(end: Op, start: Option<Op>, planner: &Planner) {
-    let mut next = end.previous();
-    while let Some(op) = next.filter(|&op| Some(op) != start) {
-        next = op.previous();
+    for op in end.since(start).into_iter().rev() {
         if op.is_unused() && op.is_pure() {
             op.erase();
         } else if op.regions().next().is_some() {
@@ -188,6 +189,7 @@ pub fn parts(planner: &Planner, Rule { query, action, .. }: Rule) -> Vec<Query> 
         Action::Native | Action::Looping | Action::Plain | Action::Reject => vec![],
         Action::Cast => vec![retype::as_int(query)],
         Action::Negate => vec![retype::as_add(query)],
+        Action::Pad => vec![floats::as_pair(query)],
         Action::Split => vec![split::piece(query)],
         Action::Widen => subword::parts(planner, query),
         Action::Loop => loops::Loop::for_update(planner, query).parts(),
@@ -208,6 +210,7 @@ fn lower(b: &Builder, planner: &Planner, access: &Access, body: Body) -> Vec<Val
         Action::Plain => plain::plain(b, planner, access, body),
         Action::Cast => retype::cast(b, planner, access),
         Action::Negate => retype::negate(b, planner, access),
+        Action::Pad => floats::pad(b, planner, access),
         Action::Split => split::split(b, planner, access, body),
         Action::Widen => subword::widen(b, planner, access, body),
         Action::Loop => loops::update(b, planner, access, body),

@@ -34,7 +34,7 @@ pub fn skip(b: &Builder, planner: &Planner, access: &Access, body: Body) -> Vec<
 }
 
 pub fn rmw_and_load(query: Query) -> [Query; 2] {
-    let query = query.settled();
+    let query = query.settled().becomes(query.operation, query.ty);
     [
         query,
         Query {

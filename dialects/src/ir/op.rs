@@ -117,6 +117,14 @@ impl Op {
         unsafe { Op::from_raw(atomicsPreviousOp(self.0)) }
     }
 
+    /// The ops before this one and after `start`, which is `None` for the start of the block.
+    pub fn since(self, start: Option<Op>) -> Vec<Op> {
+        let earlier = std::iter::successors(self.previous(), |op| op.previous());
+        let mut ops: Vec<Op> = earlier.take_while(|&op| Some(op) != start).collect();
+        ops.reverse();
+        ops
+    }
+
     pub fn attr(self, name: &str) -> Option<Attr> {
         unsafe { Attr::from_raw(mlirOperationGetAttributeByName(self.0, string_ref(name))) }
     }

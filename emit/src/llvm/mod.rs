@@ -6,6 +6,7 @@ mod input;
 mod machine;
 mod metadata;
 mod module;
+mod tags;
 
 pub use functions::Declaration;
 pub use input::{Input, Outlined};

@@ -2,7 +2,7 @@
 //! the cache bits ourselves. The mapping table has put the ordering into fences.
 
 use crate::{Amdgpu, lower::keep_lanes_apart};
-use mlir_atomics_conversions::{Instruction, InstructionKind, LlvmOps};
+use mlir_atomics_conversions::{Instruction, InstructionKind, LlvmOps, llvm_fence};
 use mlir_atomics_dialects::{
     RmwKind::{self, *},
     ir::{Builder, Predicate, Value},
@@ -61,11 +61,7 @@ pub fn lower(amdgpu: &Amdgpu, b: &Builder, instruction: &Instruction) -> Vec<Val
 
 /// Emits no code, but keeps the access in its loop and apart from its neighbours.
 fn pin(b: &Builder) {
-    const ACQ_REL: i64 = 6;
-    b.op("llvm.fence")
-        .string("syncscope", "singlethread")
-        .int("ordering", 64, ACQ_REL)
-        .build();
+    llvm_fence(b, "acq_rel", "singlethread");
 }
 
 /// A fat pointer's descriptor and offset.

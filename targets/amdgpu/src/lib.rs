@@ -2,11 +2,14 @@
 //!
 //! This crate is internal to `mlir-atomics`: only what that crate re-exports is stable.
 
+mod audit;
 mod backend;
 mod buffer;
 mod lower;
 
-use mlir_atomics_conversions::{Family, Instruction, Target, legality_table};
+use mlir_atomics_conversions::{
+    Family, Instruction, Lack, Occurrence, Requirement, Target, legality_table,
+};
 use mlir_atomics_dialects::{
     dialect_handle,
     ir::{Builder, Error, Value},
@@ -54,6 +57,10 @@ impl Target for Amdgpu {
 
     fn facts(&self, facts: Facts) -> Facts {
         facts.value("chip", self.chip)
+    }
+
+    fn audit(&self, requirement: &Requirement, code: &Occurrence) -> Result<(), Lack> {
+        audit::audit(self, requirement, code)
     }
 
     fn lower(&self, b: &Builder, instruction: &Instruction) -> Result<Vec<Value>, Error> {

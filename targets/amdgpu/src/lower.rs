@@ -1,7 +1,7 @@
 //! LLVM's own atomics, from which it picks the cache bits and operations rightly, except on buffers.
 
 use crate::{Amdgpu, buffer};
-use mlir_atomics_conversions::{Instruction, InstructionKind, LlvmOps, llvm_atomic};
+use mlir_atomics_conversions::{Instruction, InstructionKind, LlvmOps, llvm_atomic, llvm_fence};
 use mlir_atomics_dialects::{
     RmwKind::{self, *},
     ir::{Builder, Value},
@@ -16,6 +16,14 @@ const TAGS: [(&str, &str); 3] = [
 pub fn lower(amdgpu: &Amdgpu, b: &Builder, instruction: &Instruction) -> Vec<Value> {
     if instruction.word("space") == "buffer" {
         return buffer::lower(amdgpu, b, instruction);
+    }
+    let writes_back = instruction
+        .op
+        .string_attr("release")
+        .is_some_and(|steps| steps.contains("buffer_wbl2"));
+    if instruction.kind == InstructionKind::Fence && writes_back {
+        fence_with_wait(b, instruction);
+        return Vec::new();
     }
     let mut operands = instruction.operands.clone();
     if let InstructionKind::Rmw(kind) = instruction.kind {
@@ -35,6 +43,16 @@ pub fn lower(amdgpu: &Amdgpu, b: &Builder, instruction: &Instruction) -> Vec<Val
         op.set_attr(tag, b.context().unit_attr());
     }
     results
+}
+
+/// LLVM 22 drops the wait after a write-back when no access of this wave is in flight, though the
+/// write-back carries other waves' data too. So ours goes between the fence's two halves.
+fn fence_with_wait(b: &Builder, instruction: &Instruction) {
+    llvm_fence(b, "release", &instruction.word("scope"));
+    b.inline_asm("s_waitcnt vmcnt(0)", "~{memory}", &[], None);
+    if instruction.word("order") != "release" {
+        llvm_fence(b, "acquire", &instruction.word("scope"));
+    }
 }
 
 /// The same value, of which LLVM knows nothing.

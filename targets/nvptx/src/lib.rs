@@ -2,10 +2,13 @@
 //!
 //! This crate is internal to `mlir-atomics`: only what that crate re-exports is stable.
 
+mod audit;
 mod backend;
 mod lower;
 
-use mlir_atomics_conversions::{Family, Instruction, Target, legality_table};
+use mlir_atomics_conversions::{
+    Family, Instruction, Lack, Occurrence, Requirement, Target, legality_table,
+};
 use mlir_atomics_dialects::{
     dialect_handle,
     ir::{Builder, Error, Value},
@@ -55,6 +58,10 @@ impl Target for Nvptx {
 
     fn facts(&self, facts: Facts) -> Facts {
         facts.value("sm", self.sm)
+    }
+
+    fn audit(&self, requirement: &Requirement, code: &Occurrence) -> Result<(), Lack> {
+        audit::audit(requirement, code)
     }
 
     fn lower(&self, b: &Builder, instruction: &Instruction) -> Result<Vec<Value>, Error> {

@@ -2,9 +2,13 @@
 //!
 //! This crate is internal to `mlir-atomics`: only what that crate re-exports is stable.
 
+mod audit;
 mod backend;
+mod lower;
 
-use mlir_atomics_conversions::{Family, Instruction, Target, legality_table};
+use mlir_atomics_conversions::{
+    Family, Instruction, Lack, Occurrence, Requirement, Target, legality_table,
+};
 use mlir_atomics_dialects::{
     dialect_handle,
     ir::{Builder, Error, Value},
@@ -66,8 +70,12 @@ impl Target for X86 {
         })
     }
 
+    fn audit(&self, requirement: &Requirement, code: &Occurrence) -> Result<(), Lack> {
+        audit::audit(requirement, code)
+    }
+
     fn lower(&self, b: &Builder, instruction: &Instruction) -> Result<Vec<Value>, Error> {
-        Ok(mlir_atomics_conversions::llvm_atomic(b, instruction).1)
+        Ok(lower::lower(b, instruction))
     }
 }
 

@@ -3,7 +3,7 @@
 use super::steps::{self, Step};
 use crate::{Failure, output};
 use clap::{Command, CommandFactory, FromArgMatches, Parser, ValueEnum, value_parser};
-use mlir_atomics::{Format, Options};
+use mlir_atomics::{Format, Options, Pass};
 use std::{env, ffi::OsString, path::PathBuf};
 
 const EXAMPLES: &str = "\
@@ -68,6 +68,9 @@ pub struct Lowering {
     /// With cas-loop, make each atomic that ends as a loop an error
     #[arg(long, value_name = "WHAT")]
     deny: Option<String>,
+    /// With --emit=asm or obj, check each atomic in the final code against the mapping table
+    #[arg(long)]
+    pub audit: bool,
     /// The index width of the host's pipeline [default: 64]
     #[arg(long, value_name = "BITS")]
     index_bitwidth: Option<String>,
@@ -147,6 +150,21 @@ impl Arguments {
                 "-O is LLVM's level, so it needs --emit=llvm, asm or obj",
             ));
         }
+        if self.lowering.audit && !matches!(self.emit, Emit::Asm | Emit::Obj) {
+            return Err(Failure::usage(
+                "--audit reads final code, so it needs --emit=asm or obj",
+            ));
+        }
+        if self.lowering.audit
+            && self
+                .steps
+                .iter()
+                .any(|step| step.runs(Pass::ConvertTargetToLlvm))
+        {
+            return Err(Failure::usage(
+                "--audit needs the target's ops; drop convert-target-to-llvm, which --emit runs itself",
+            ));
+        }
         if self.mlir.split_input_file && matches!(self.emit, Emit::Bytecode | Emit::Obj) {
             return Err(Failure::usage(
                 "--split-input-file joins its outputs as text, so it needs --emit=mlir, llvm or asm",
@@ -164,6 +182,7 @@ impl Lowering {
             ("assume", (!assume.is_empty()).then_some(assume.as_str())),
             ("exact-denormals", self.exact_denormals.then_some("true")),
             ("explain", self.explain.then_some("true")),
+            ("audit", self.audit.then_some("true")),
             ("deny", self.deny.as_deref()),
             ("index-bitwidth", self.index_bitwidth.as_deref()),
             ("import-ordering", self.import_ordering.as_deref()),

@@ -115,7 +115,11 @@ impl<'a> Driver<'a> {
 
     fn lower(&self, module: &mut Module, outlined: Option<Outlined>) -> Result<Vec<u8>, Failure> {
         let arguments = self.arguments;
-        self.intent.check(Op::of_module(module))?;
+        let checked = match self.intent.check(Op::of_module(module)) {
+            // The audit still says what stock LLVM makes of atomics that no pass lowers.
+            Err(Failure::Reported) if arguments.lowering.audit => Err(Failure::Reported),
+            checked => Ok(checked?),
+        };
         self.passes.run(module).map_err(|_| Failure::Reported)?;
         let output = match arguments.emit.code() {
             Some(format) => {
@@ -130,7 +134,7 @@ impl<'a> Driver<'a> {
             None if arguments.emit == Emit::Bytecode => glue::bytecode(module),
             None => Some(glue::text(module, &printing_flags(&arguments.mlir))),
         };
-        output.ok_or(Failure::Reported)
+        checked.and(output.ok_or(Failure::Reported))
     }
 }
 

@@ -1,5 +1,7 @@
 //! Tests that run the tools as a user does. They share one binary, to keep linking short.
 
+mod amdgpu;
+mod audit;
 mod bad_input;
 mod command_line;
 mod differential;
@@ -9,11 +11,12 @@ mod files;
 mod folding;
 mod import;
 mod limits;
+mod metal;
 #[cfg(target_arch = "x86_64")]
 mod metal_host;
-mod metal;
 mod random_bodies;
 mod scatter_add;
 mod support;
 mod value_cases;
+mod x86;
 mod x86_threads;

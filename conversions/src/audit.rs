@@ -1,0 +1,172 @@
+//! `--audit`: checks the final assembly against what the mapping table requires of each atomic.
+
+use crate::{InstructionKind, Operation, Planner, Settings, import, origin::Origin};
+use indexmap::IndexMap;
+use mlir_atomics_dialects::ir::{Error, Location, Op, Reported, report_all};
+use mlir_atomics_emit::{Listing, Tag};
+use std::collections::BTreeMap;
+
+/// What the table requires of one op.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub struct Requirement {
+    pub kind: InstructionKind,
+    /// The attributes of the op in the target's dialect, as text.
+    attributes: BTreeMap<String, String>,
+}
+
+impl Requirement {
+    /// Empty for a flag.
+    pub fn get(&self, attribute: &str) -> Option<&str> {
+        self.attributes.get(attribute).map(String::as_str)
+    }
+}
+
+/// Where an atomic ended up.
+pub struct Occurrence<'l> {
+    pub listing: &'l Listing,
+    /// The lines that carry its tag.
+    pub lines: &'l [usize],
+}
+
+/// The atomics of a module. Those with the same requirement are one class.
+#[derive(Default)]
+pub struct Audit {
+    classes: IndexMap<Requirement, Vec<Location>>,
+}
+
+impl Audit {
+    /// Notes an op of a target's dialect, and tags the ops that it was lowered to.
+    pub(crate) fn note(&mut self, source: Op, mut lowered: Vec<Op>) {
+        let text = |(name, value): (String, mlir_atomics_dialects::ir::Attr)| {
+            (name, value.as_string().unwrap_or_default())
+        };
+        let kind = InstructionKind::of(source);
+        lowered.retain(|op| op.has_own_effects());
+        match kind {
+            InstructionKind::Fence => drop(lowered.drain(..lowered.len().saturating_sub(1))),
+            _ => lowered.retain(|op| !op.operands().is_empty()),
+        }
+        let requirement = Requirement {
+            kind,
+            attributes: source.attrs().into_iter().map(text).collect(),
+        };
+        self.tag(requirement, source.location(), &lowered);
+    }
+
+    /// Notes the LLVM atomics that we did not lower, so that the audit judges stock LLVM on them.
+    pub fn note_foreign(
+        &mut self,
+        root: Op,
+        planner: &Planner,
+        settings: &Settings,
+    ) -> Result<(), Error> {
+        for op in root.collect(import::llvm::is_atomic) {
+            let (mut query, access) = import::llvm::read(op, settings)?;
+            if let Some(access) = access {
+                query.space = planner
+                    .space(access.address.base.ty(), Origin::Unknown)
+                    .map_err(|cause| op.error(cause))?;
+            }
+            let kind = match query.operation {
+                Operation::Load => InstructionKind::Load,
+                Operation::Store => InstructionKind::Store,
+                Operation::Rmw(kind) => InstructionKind::Rmw(kind),
+                Operation::Fence => InstructionKind::Fence,
+                _ => InstructionKind::Cmpxchg,
+            };
+            if let Ok(sequence) = planner.sequence(query) {
+                let words = sequence
+                    .words
+                    .iter()
+                    .map(|(&name, word)| (name.into(), word.clone()));
+                let attributes = words.chain(sequence.encodings.clone()).collect();
+                self.tag(Requirement { kind, attributes }, op.location(), &[op]);
+            }
+        }
+        Ok(())
+    }
+
+    fn tag(&mut self, requirement: Requirement, location: Location, ops: &[Op]) {
+        let entry = self.classes.entry(requirement);
+        let class = Tag::FIRST_CLASS + entry.index() as u32;
+        let members = entry.or_default();
+        members.push(location);
+        let member = members.len().try_into().unwrap_or(0);
+        ops.iter().for_each(|&op| Tag { class, member }.attach(op));
+    }
+
+    pub fn check(&self, listing: &Listing, planner: &Planner) -> Result<(), Reported> {
+        let mut found = BTreeMap::<(u32, u16), Vec<usize>>::new();
+        for (index, line) in listing.lines.iter().enumerate() {
+            if let Some(tag) = line.tag {
+                found
+                    .entry((tag.class, tag.member))
+                    .or_default()
+                    .push(index);
+            }
+        }
+        let mut tags = Vec::from_iter(listing.expected.iter().map(|tag| (tag.class, tag.member)));
+        tags.sort_unstable();
+        report_all(tags.into_iter().filter_map(|(class, member)| {
+            let (requirement, members) = self
+                .classes
+                .get_index((class - Tag::FIRST_CLASS) as usize)?;
+            let check = |member| {
+                let lines = found.get(&(class, member)).map_or(&[][..], Vec::as_slice);
+                planner
+                    .target
+                    .audit(requirement, &Occurrence { listing, lines })
+            };
+            // The code generator may have merged it with another of its class.
+            let verdict = match check(member) {
+                Err(Lack::Instruction) if found.contains_key(&(class, 0)) => check(0),
+                verdict => verdict,
+            };
+            let location = *members.get(usize::from(member).saturating_sub(1))?;
+            Some(verdict.map_err(|lack| Error {
+                location,
+                message: format!(
+                    "audit: in the final code for {}, this atomic {lack}",
+                    planner.target
+                ),
+            }))
+        }))?;
+        Ok(())
+    }
+}
+
+#[derive(Debug, thiserror::Error)]
+pub enum Lack {
+    #[error("has no instruction of its kind")]
+    Instruction,
+    #[error("lacks `{required}`, which the mapping table calls for, at `{instruction}`")]
+    Encoding {
+        required: String,
+        instruction: String,
+    },
+}
+
+impl Occurrence<'_> {
+    /// Its lines that `is_access` accepts, of which there must be one.
+    pub fn accesses(&self, is_access: impl Fn(&str) -> bool) -> Result<Vec<usize>, Lack> {
+        let lines = Vec::from_iter(
+            self.lines
+                .iter()
+                .copied()
+                .filter(|&line| is_access(&self.listing.lines[line].text)),
+        );
+        if lines.is_empty() {
+            Err(Lack::Instruction)
+        } else {
+            Ok(lines)
+        }
+    }
+
+    pub fn require(&self, line: usize, required: &str, is_met: bool) -> Result<(), Lack> {
+        let instruction = self.listing.lines[line].text.clone();
+        is_met.then_some(()).ok_or(Lack::Encoding {
+            required: required.into(),
+            instruction,
+        })
+    }
+}

@@ -1,0 +1,58 @@
+//! LLVM's own atomics, from which it picks `xadd`, the bit tests and the flag-only instructions.
+
+use mlir_atomics_conversions::{
+    Instruction, InstructionKind, LlvmOps, bit_test, flag_test, llvm_atomic,
+};
+use mlir_atomics_dialects::{
+    RmwKind::{self, *},
+    ir::{Builder, Op, Value},
+};
+
+pub fn lower(b: &Builder, instruction: &Instruction) -> Vec<Value> {
+    let (atomic, results) = llvm_atomic(b, instruction);
+    if let InstructionKind::Rmw(kind @ (Add | Sub | And | Or | Xor)) = instruction.kind {
+        keep_form(atomic, kind, instruction.op.result(0));
+    }
+    results
+}
+
+/// Hides from the optimiser what would make it spoil the instruction. `old` still has the uses.
+fn keep_form(atomic: Op, kind: RmwKind, old: Value) {
+    let (address, operand) = (atomic.operand(0), atomic.operand(1));
+    let hide_operand = || {
+        let hidden = hide(&Builder::before(atomic), operand);
+        atomic.set_operands(&[address, hidden]);
+        hidden
+    };
+    if let Some(test) = bit_test(kind, operand, old) {
+        hide_result(test);
+    } else if let Some((new, test)) =
+        flag_test(kind, operand, old).filter(|_| !matches!(kind, Add | Sub))
+    {
+        // From what it knows of the operand, it would test the old value instead.
+        new.set_operands(&[old, hide_operand()]);
+        hide_result(test);
+    } else if old.users().next().is_none() && may_be_identity(kind, operand) {
+        // LLVM deletes an unused identity, though fences can synchronise through its write.
+        hide_operand();
+    }
+}
+
+/// A variable may turn out to be one after inlining.
+fn may_be_identity(kind: RmwKind, operand: Value) -> bool {
+    let bits = operand.constant().and_then(|constant| constant.as_bits());
+    bits.is_none_or(|bits| match kind {
+        And => Some(bits.count_ones()) == operand.ty().int_width(),
+        _ => bits == 0,
+    })
+}
+
+/// Optimisation would turn the test into a shift, from which LLVM builds a loop.
+fn hide_result(test: Op) {
+    let (b, result) = (Builder::after(test), test.result(0));
+    result.replace_with_derived(|| hide(&b, result));
+}
+
+fn hide(b: &Builder, value: Value) -> Value {
+    b.inline_asm("", "=r,0", &[value], Some(value.ty()))[0]
+}
