@@ -98,8 +98,13 @@ fn is(op: Op, name: &str) -> bool {
     matches!(op.name().split_once('.'), Some(("arith" | "llvm", mnemonic)) if mnemonic.trim_matches('i') == name)
 }
 
+/// Sees through the xor that inverts a constant mask.
 fn bits(value: Value) -> Option<u128> {
-    value.constant()?.as_bits()
+    let constant = |value: Value| value.constant()?.as_bits();
+    match value.defining_op().filter(|&op| is(op, "xor")) {
+        Some(op) => Some(constant(op.operand(0))? ^ constant(op.operand(1))?),
+        None => constant(value),
+    }
 }
 
 fn same(a: Value, b: Value) -> bool {

@@ -81,6 +81,14 @@ impl SoftFloats {
             false => value,
         };
         let widened: Vec<Value> = operands.iter().map(widen).collect();
+        if let ("fma" | "fmuladd", &[x, y, z]) = (name.as_str(), &widened[..])
+            && rounds_from_f64
+        {
+            // The product is exact in f64, so fusing would add nothing but a call on some CPUs.
+            let product = b.op("arith.mulf").operands(&[x, y]).value(x.ty());
+            let sum = b.op("arith.addf").operands(&[product, z]).value(x.ty());
+            return Some(self.convert(b, sum, ty));
+        }
         let result = b.copy(op, &operands, &widened).result(0);
         if !is_float(ty) {
             return Some(result);
