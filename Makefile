@@ -29,7 +29,9 @@ review: setup
 docs: setup
 	@INSTA_UPDATE=always $(CARGO) test --workspace --test suite docs::
 
+# The x86 benchmark times generated code, so it needs no release build.
 bench: setup
+	@$(CARGO) bench --workspace --profile dev --bench x86
 	@$(CARGO) bench --workspace --bench convert
 
 # The input of benches/gpu/scatter_add.py.
