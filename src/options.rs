@@ -1,7 +1,7 @@
 //! The options that every pass takes.
 
 use crate::{Target, target::FAMILIES};
-use mlir_atomics_conversions::Settings;
+use mlir_atomics_conversions::{Merging, Settings};
 use std::{collections::BTreeMap, str::FromStr};
 use strum::VariantNames;
 
@@ -63,6 +63,19 @@ pub(crate) const DESCRIPTIONS: &[Description] = &[
         help: "When code is emitted, check it against the mapping table",
         is_flag: true,
         apply: |s, value| set(&mut s.audit, flag(value)),
+    },
+    Description {
+        name: "merge-lanes",
+        help: "Whether lanes that share an address update it as one: auto, on or off",
+        is_flag: false,
+        apply: |s, value| {
+            let modes = [
+                ("auto", Merging::Auto),
+                ("on", Merging::On),
+                ("off", Merging::Off),
+            ];
+            set(&mut s.merging, choice("mode", value, &modes))
+        },
     },
     Description {
         name: "index-bitwidth",
@@ -154,7 +167,7 @@ impl std::fmt::Debug for Options {
 }
 
 impl Options {
-    /// Sets `target`, `assume`, `exact-denormals`, `explain`, `deny`, `audit`, `index-bitwidth`,
+    /// Sets `target`, `assume`, `exact-denormals`, `explain`, `deny`, `audit`, `merge-lanes`, `index-bitwidth`,
     /// `import-ordering` or `import-scope`. A flag's value is `true` or `false`.
     pub fn set(&mut self, name: &str, value: &str) -> Result<&mut Self, OptionError> {
         let names = || Vec::from_iter(DESCRIPTIONS.iter().map(|option| option.name));

@@ -1,6 +1,9 @@
 //! Addresses: which memory they are in, and the pointer that they come to.
 
-use crate::{LlvmOps, Planner, origin::Origin};
+use crate::{
+    LlvmOps, Planner,
+    origin::{Origin, is_kernel_argument},
+};
 use mlir_atomics_dialects::{
     Space, ValueType,
     ir::{Builder, Op, Type, Value},
@@ -51,6 +54,18 @@ impl Address {
             op.int("bytes", 32, bytes.into())
                 .value(self.derived_type(b, ty)),
         )
+    }
+
+    /// An integer that two lanes have in common just when they have the address in common.
+    pub fn key(&self, b: &Builder, space: Space) -> Value {
+        let bits = if space == Space::Workgroup || is_within_4_gib(self.base) {
+            32
+        } else {
+            64
+        };
+        b.op("mem.address_bits")
+            .operands(&self.operands())
+            .value(b.context().int_type(bits))
     }
 
     fn derived_type(&self, b: &Builder, ty: ValueType) -> Type {
@@ -107,6 +122,32 @@ impl Address {
             .reduce(|sum, term| b.binary("llvm.add", sum, term));
         Ok(sum.map_or(base, |elements| b.offset_pointer(base, element, elements)))
     }
+}
+
+/// Whether every lane has this same memref, and the low 32 bits tell its addresses apart.
+fn is_within_4_gib(mut base: Value) -> bool {
+    while let Some(op) = base.defining_op().filter(|op| op.dialect() == "mem") {
+        base = op.operand(0);
+    }
+    let bytes = || {
+        let (strides, _) = base.ty().strides_and_offset()?;
+        let element = i64::from(
+            base.ty()
+                .element()
+                .value_type()
+                .ok()?
+                .stored_bits()
+                .next_power_of_two()
+                / 8,
+        );
+        let mut extents = strides.into_iter().zip(base.ty().shape());
+        extents
+            .try_fold(0i64, |sum, (stride, size)| {
+                sum.checked_add(stride?.checked_abs()?.checked_mul(size?)?)
+            })?
+            .checked_mul(element)
+    };
+    is_kernel_argument(base) && bytes().is_some_and(|bytes| bytes < 1 << 32)
 }
 
 impl Planner {

@@ -59,11 +59,8 @@ impl Planner {
     pub fn faster_with(&self, query: Query) -> Vec<Promise> {
         let cost = |query| {
             let plan = self.plan(query).ok()?;
-            let lacks = |action| !plan.has(action);
-            Some((
-                plan.outcome(),
-                lacks(Action::Skip) && lacks(Action::LoadFirst),
-            ))
+            let skips = plan.has(Action::Skip) || plan.has(Action::LoadFirst);
+            Some((plan.outcome(), !skips, !plan.has(Action::Merge)))
         };
         let is_faster = |&promise: &Promise| {
             let promised = Query {

@@ -27,6 +27,9 @@ pub enum Action {
     Skip,
     LoadFirst,
     Pad,
+    AsInteger,
+    Merge,
+    Serial,
     Reject,
 }
 

@@ -36,6 +36,15 @@ impl Operation {
     }
 }
 
+/// Whether neighbouring lanes that share an address may update it as one.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Merging {
+    Off,
+    /// Where the legality table knows of a gain.
+    Auto,
+    On,
+}
+
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct Query {
     pub operation: Operation,
@@ -52,6 +61,7 @@ pub struct Query {
     pub tested: bool,
     /// The load is a loop's first guess.
     pub seed: bool,
+    pub merging: Merging,
     pub misaligned: bool,
     pub exact_denormals: bool,
     /// An update's body computes on floats with the exponent range of `f32`.
@@ -73,6 +83,7 @@ impl Query {
             unused: false,
             tested: false,
             seed: false,
+            merging: Merging::Off,
             misaligned: false,
             exact_denormals: false,
             f32_math: false,
@@ -137,16 +148,19 @@ impl Query {
         if self.operation == Operation::Fence {
             return facts;
         }
-        let may_skip = self.promises.has(Promise::SkipUnchanged)
-            && order == Ordering::Relaxed
-            && !self.volatile;
+        let is_loose = order == Ordering::Relaxed && !self.volatile;
         let is_f32 = matches!(self.ty.element, Scalar::Float(Float::F32 | Float::Bf16));
         let f32_math = self.f32_math || (is_f32 && self.kind().is_some_and(RmwKind::is_float));
         let promises = self.promises.iter().map(Promise::name);
         let words = promises.chain(self.kind().map(RmwKind::name));
         type_facts(self.ty, words.fold(facts, Facts::word))
             .word(self.space.name())
-            .word_if("may_skip", may_skip)
+            .word_if(
+                "may_skip",
+                is_loose && self.promises.has(Promise::SkipUnchanged),
+            )
+            .word_if("may_merge", is_loose && self.merging != Merging::Off)
+            .word_if("must_merge", is_loose && self.merging == Merging::On)
             .word_if("volatile", self.volatile)
             .word_if("per_element", self.per_element)
             .word_if("unused", self.unused)

@@ -1,7 +1,7 @@
 //! `--convert-mem-to-target`: spells each legal `mem` op in its target's dialect.
 
 use crate::{
-    Action, LlvmOps, Operation, Planner, Query, Settings, Targets,
+    Action, LaneOp, LlvmOps, Operation, Planner, Query, Settings, Targets,
     access::{self, Access, Reader},
     address::Address,
 };
@@ -33,6 +33,17 @@ pub fn convert_mem_to_target(root: Op, settings: &Settings) -> Result<(), Report
         }
         addresses = waiting;
     }
+    for op in targets.ops(root, |op| LaneOp::of(op).is_some())? {
+        let target = targets.planner(op)?.target.clone();
+        let lowered =
+            LaneOp::of(op).and_then(|kind| target.lower_lane_op(&Builder::before(op), kind, op));
+        let advice = || {
+            op.error(format!(
+                "{target} has no such subgroup operation; legalize with --merge-lanes=off"
+            ))
+        };
+        op.replace_with(&lowered.ok_or_else(advice)?);
+    }
     for (op, query, planner) in planned {
         let access = (query.operation != Operation::Fence)
             .then(|| Access::of(op))
@@ -44,7 +55,7 @@ pub fn convert_mem_to_target(root: Op, settings: &Settings) -> Result<(), Report
 }
 
 fn is_derived_address(op: Op) -> bool {
-    matches!(op.name(), "mem.word" | "mem.piece")
+    matches!(op.name(), "mem.word" | "mem.piece" | "mem.address_bits")
 }
 
 fn legal_query(op: Op, planner: &Planner, reader: &mut Reader) -> Result<Query, Error> {
@@ -129,6 +140,9 @@ fn lower_derived_address(op: Op, planner: &Planner) -> Result<(), Error> {
         .map_err(|cause| op.error(cause))?;
     let constant = |value| b.llvm_constant(i32, value);
     match op.int_attr("bytes") {
+        _ if op.name() == "mem.address_bits" => {
+            op.replace_with(&[b.cast("llvm.ptrtoint", pointer, op.result(0).ty())])
+        }
         Some(bytes) => op.replace_with(&[b.offset_pointer(pointer, byte, constant(bytes as u128))]),
         // Stepping back, unlike masking, needs no knowledge of the pointer's width.
         None => {

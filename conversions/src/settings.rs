@@ -1,4 +1,4 @@
-use crate::{Family, Target};
+use crate::{Family, Merging, Target};
 use mlir_atomics_dialects::{Ordering, Promises, Scope, mapping, table::Table};
 use std::sync::Arc;
 
@@ -17,6 +17,7 @@ pub struct Settings {
     pub explain: bool,
     pub deny_loops: bool,
     pub audit: bool,
+    pub merging: Merging,
     pub index_bitwidth: u32,
     pub import_ordering: Ordering,
     pub import_scope: Scope,
@@ -34,6 +35,7 @@ impl Settings {
             explain: false,
             deny_loops: false,
             audit: false,
+            merging: Merging::Auto,
             index_bitwidth: 64,
             import_ordering: Ordering::AcqRel,
             import_scope: Scope::System,

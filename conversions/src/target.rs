@@ -1,6 +1,6 @@
 //! What a target provides, and which target a piece of code has.
 
-use crate::{Instruction, Lack, Occurrence, Planner, Requirement, Settings};
+use crate::{Instruction, Lack, LaneOp, Occurrence, Planner, Requirement, Settings};
 use mlir_atomics_dialects::{
     ir::{Builder, DialectHandle, Error, Op, Reported, Value},
     table::{Facts, Table},
@@ -19,6 +19,11 @@ pub trait Target: Backend + Display + Send + Sync {
     /// Rewrites the calls and declarations of its own intrinsics into the form that it takes.
     fn legalize_intrinsics(&self, _planner: &Planner, _ops: &[Op]) -> Result<(), Error> {
         Ok(())
+    }
+
+    /// Builds a subgroup operation in the llvm dialect, if it has that one.
+    fn lower_lane_op(&self, _: &Builder, _: LaneOp, _: Op) -> Option<Vec<Value>> {
+        None
     }
 
     /// Checks an atomic in the final code. A target whose code we never see has nothing to check.

@@ -185,6 +185,7 @@ template <typename Derived> static LogicalResult verifyDerivedAddress(Derived op
 }
 
 LogicalResult WordOp::verify() { return verifyDerivedAddress(*this); }
+LogicalResult AddressBitsOp::verify() { return verifyIndices(*this, getBase(), getIndices()); }
 LogicalResult PieceOp::verify() { return verifyDerivedAddress(*this); }
 } // namespace mem
 } // namespace mlir_atomics

@@ -98,3 +98,42 @@ def Mem_PieceOp : Op<Mem_Dialect, "piece", [Pure]> {
   let assemblyFormat = !strconcat("$bytes `,`", addressFormat, "attr-dict `:` type($base) `->` type($piece)");
   let hasVerifier = 1;
 }
+
+def Mem_AddressBitsOp : Op<Mem_Dialect, "address_bits", [Pure]> {
+  let summary = "The low bits of an address, to compare with other lanes'";
+  let arguments = addressOperands;
+  let results = (outs AnyTypeOf<[I32, I64]>:$low_bits);
+  let assemblyFormat = !strconcat(addressFormat, "attr-dict `:` type($base) `->` type($low_bits)");
+  let hasVerifier = 1;
+}
+
+// `--legalize-mem` merges lanes with these. A lane's number and a set of lanes are integers with a
+// bit for each lane. Their effects keep them in their place in the control flow.
+class Mem_LaneOp<string mnemonic, string what, dag inputs, dag outputs, string format>
+    : Op<Mem_Dialect, mnemonic, [OrdersMemory]> {
+  let summary = what;
+  let arguments = inputs;
+  let results = outputs;
+  let assemblyFormat = format;
+}
+
+def Mem_LaneIdOp : Mem_LaneOp<"lane_id", "The lane's number in its subgroup",
+    (ins), (outs AnySignlessInteger:$lane), "attr-dict `:` type($lane)">;
+
+def Mem_ActiveLanesOp : Mem_LaneOp<"active_lanes", "The lanes that run this op together",
+    (ins), (outs AnySignlessInteger:$lanes), "attr-dict `:` type($lanes)">;
+
+def Mem_BallotOp : Mem_LaneOp<"ballot", "The lanes whose vote is true; every lane must take part",
+    (ins I1:$vote), (outs AnySignlessInteger:$lanes), "$vote attr-dict `:` type($lanes)">;
+
+def Mem_ShuffleOp : Mem_LaneOp<"shuffle", "Another lane's value; every lane must take part",
+    (ins I32:$value, AnySignlessInteger:$lane), (outs I32:$theirs),
+    "$value `,` $lane attr-dict `:` type($lane)">;
+
+def Mem_ShuffleUpOp : Mem_LaneOp<"shuffle_up",
+    "The value some lanes down, or the lane's own if there is none; every lane must take part",
+    (ins I32:$value, AnySignlessInteger:$distance), (outs I32:$theirs),
+    "$value `,` $distance attr-dict `:` type($distance)">;
+
+def Mem_SyncLanesOp : Mem_LaneOp<"sync_lanes",
+    "Waits for every lane, and orders their accesses among them", (ins), (outs), "attr-dict">;

@@ -1,8 +1,8 @@
 //! Refuses a body that is not pure, or that is too large once its calls are inlined.
 
 use super::{
-    effects::{doomed_blocks, is_annotation, is_f32_math, touches_no_memory},
-    elementwise,
+    effects::{doomed_blocks, is_annotation, is_f32_math, may_trap_itself, touches_no_memory},
+    elementwise, reverse_postorder,
 };
 use crate::symbols::{Symbols, callee_name, is_call};
 use mlir_atomics_dialects::ir::{Error, Op, Region};
@@ -20,6 +20,8 @@ pub struct Summary {
     /// It holds an assertion or a trap, which must come before any write.
     aborts: bool,
     pub f32_math: bool,
+    /// It may trap or hang on a value that the location never held.
+    pub may_trap: bool,
 }
 
 impl Summary {
@@ -28,6 +30,7 @@ impl Summary {
         self.depth = self.depth.max(part.depth + nesting);
         self.aborts |= part.aborts;
         self.f32_math |= part.f32_math;
+        self.may_trap |= part.may_trap || part.aborts;
     }
 }
 
@@ -57,6 +60,7 @@ impl Checker {
         let doomed = doomed_blocks(region, &self.symbols);
         let mut total = Summary {
             aborts: !doomed.is_empty(),
+            may_trap: !doomed.is_empty() || reverse_postorder(region).is_none(),
             ..Summary::default()
         };
         for block in region.blocks() {
@@ -92,10 +96,12 @@ impl Checker {
             depth: 0,
             aborts: op.name() == "cf.assert",
             f32_math: is_f32_math(op),
+            may_trap: !is_call(op) && may_trap_itself(op),
         };
         let mut inner = Vec::new();
         if is_call(op) {
             inner.extend(self.call(op, depth)?);
+            total.may_trap = inner.is_empty();
         } else if op.has_own_effects()
             && !total.aborts
             && !is_annotation(op)

@@ -95,6 +95,17 @@ pub fn is_speculatable(op: Op) -> bool {
     op.is_pure() && op.collect(may_divide_by_zero).is_empty()
 }
 
+/// Apart from the ops in its regions. A loop counts, since its length may depend on the value.
+pub fn may_trap_itself(op: Op) -> bool {
+    match op.regions().next() {
+        Some(_) => !matches!(
+            op.name(),
+            "scf.if" | "scf.execute_region" | "scf.index_switch"
+        ),
+        None => op.next().is_some() && !is_annotation(op) && !is_speculatable(op),
+    }
+}
+
 /// Upstream marks some integer divisions as pure.
 fn may_divide_by_zero(op: Op) -> bool {
     let divides = op.name().contains("div") || op.name().contains("rem");

@@ -1,12 +1,14 @@
 //! The body of an update: what it may hold, and how to put it somewhere else.
 
+mod blocks;
 mod check;
 mod effects;
 mod elementwise;
 mod inline;
 
+pub use blocks::reverse_postorder;
 pub use check::Checker;
-pub use effects::{doomed_blocks, is_annotation, is_speculatable};
+pub use effects::{doomed_blocks, is_annotation, is_speculatable, touches_no_memory};
 pub use elementwise::narrow;
 pub use inline::{Step, inline_body};
 

@@ -3,9 +3,9 @@
 use super::{
     graph::{Graph, Id, Node},
     model,
-    paths::{Edge, Paths, reverse_postorder},
+    paths::{Edge, Paths},
 };
-use crate::body::{Checker, doomed_blocks, is_annotation, is_speculatable};
+use crate::body::{Checker, doomed_blocks, is_annotation, is_speculatable, reverse_postorder};
 use mlir_atomics_dialects::ir::{Attr, Block, Op, Region, Type, Value, types_of};
 use rustc_hash::FxHashMap;
 

@@ -2,11 +2,14 @@
 
 use super::{lower_instruction, subword::Lane};
 use crate::{
-    Planner, Query,
+    Operation, Planner, Query,
     access::Access,
     bits::{from_bits, to_bits},
 };
-use mlir_atomics_dialects::ir::{Builder, Value};
+use mlir_atomics_dialects::{
+    RmwKind::*,
+    ir::{Builder, Predicate, Value},
+};
 
 pub fn as_pair(query: Query) -> Query {
     Query {
@@ -28,4 +31,26 @@ pub fn pad(b: &Builder, planner: &Planner, access: &Access) -> Vec<Value> {
     old.into_iter()
         .map(|old| lane.extract(b, to_bits(b, old, pair.ty)))
         .collect()
+}
+
+/// The operations for an operand without, and with, its sign bit.
+pub fn as_integers(query: Query) -> [Query; 2] {
+    let kinds = match query.kind() {
+        Some(Fmax | Fmaximum) => [Max, Umin],
+        _ => [Min, Umax],
+    };
+    kinds.map(|kind| query.becomes(Operation::Rmw(kind), query.ty.as_int()))
+}
+
+/// Without NaNs, positive floats are ordered as signed integers, and negative ones against unsigned.
+pub fn extremum(b: &Builder, planner: &Planner, access: &Access) -> Vec<Value> {
+    let (ty, [positive, negative]) = (access.query.ty, as_integers(access.query));
+    let bits = to_bits(b, access.operands[0], ty);
+    let apply = |b: &Builder, query| lower_instruction(b, planner, &access.with(query, &[bits]));
+    let old = b.if_else(
+        b.compare_to(Predicate::Sge, bits, 0),
+        |b| apply(b, positive),
+        |b, _| apply(b, negative),
+    );
+    old.into_iter().map(|old| from_bits(b, old, ty)).collect()
 }

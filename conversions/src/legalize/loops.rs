@@ -77,6 +77,22 @@ impl Loop {
             .collect()
     }
 
+    pub fn first_load(&self, b: &Builder, planner: &Planner, access: &Access) -> Value {
+        lower_instruction(b, planner, &access.with(self.first, &[]))[0]
+    }
+
+    pub fn exchange(
+        &self,
+        b: &Builder,
+        planner: &Planner,
+        access: &Access,
+        expected: Value,
+        new: Value,
+    ) -> (Value, Value) {
+        let results = lower_instruction(b, planner, &access.with(self.exchange, &[expected, new]));
+        (results[0], results[1])
+    }
+
     /// Repeats `attempt` on the bits last seen. It gives whether to try again, then the bits that
     /// it saw followed by any further results.
     pub fn build(
@@ -86,14 +102,11 @@ impl Loop {
         access: &Access,
         attempt: impl FnOnce(&Builder, Value, Exchange) -> (Value, Vec<Value>),
     ) -> Vec<Value> {
-        let exchange = |b: &Builder, expected, new| {
-            let results =
-                lower_instruction(b, planner, &access.with(self.exchange, &[expected, new]));
-            (results[0], results[1])
-        };
+        let exchange =
+            |b: &Builder, expected, new| self.exchange(b, planner, access, expected, new);
         self.before.map(|fence| build_fence(b, fence));
-        let first = lower_instruction(b, planner, &access.with(self.first, &[]));
-        let results = b.repeat(&first, |b, seen| attempt(b, seen[0], &exchange));
+        let first = self.first_load(b, planner, access);
+        let results = b.repeat(&[first], |b, seen| attempt(b, seen[0], &exchange));
         self.after.map(|fence| build_fence(b, fence));
         results
     }

@@ -5,6 +5,7 @@
 mod as_update;
 mod floats;
 mod loops;
+mod merge;
 mod plain;
 mod retype;
 mod skip;
@@ -19,6 +20,7 @@ use crate::{
     bits::from_bits,
     body::{self, Checker, Step},
     explain,
+    lanes::Kernels,
     padding::pad_allocations,
     symbols::callee_name,
 };
@@ -31,13 +33,16 @@ type Body<'a> = &'a dyn Fn(&Builder, Value, u32) -> Step;
 pub fn legalize_mem(root: Op, settings: &Settings) -> Result<(), Reported> {
     let (mut targets, mut reader) = (Targets::new(settings), Reader::default());
     legalize_intrinsics(root, settings, &mut targets)?;
-    let mut checker = Checker::default();
+    let (mut checker, mut kernels) = (Checker::default(), Kernels::default());
     let ops = targets.ops(root, |op| {
         access::is_mem_atomic(op) || op.name() == "atomic.modify"
     })?;
     let planned = report_all(ops.into_iter().map(|op| {
         let planner = targets.planner(op)?;
-        let query = query_of(op, &planner, &mut reader, &mut checker)?;
+        let (mut query, may_trap) = query_of(op, &planner, &mut reader, &mut checker)?;
+        if !may_trap && kernels.allows_merging(op, &checker.symbols) {
+            query.merging = settings.merging;
+        }
         let plan = planner
             .plan(query)
             .map_err(|refusal| op.error(refusal.to_string()))?;
@@ -113,26 +118,30 @@ fn legalize_intrinsics(
     Ok(())
 }
 
+/// Also tells whether the op's body may trap.
 fn query_of(
     op: Op,
     planner: &Planner,
     reader: &mut Reader,
     checker: &mut Checker,
-) -> Result<Query, Error> {
+) -> Result<(Query, bool), Error> {
     match op.name() {
         "atomic.modify" => Err(op.error("run --convert-atomic-to-mem first")),
-        "mem.fence" => Ok(access::fence_of(op)),
+        "mem.fence" => Ok((access::fence_of(op), false)),
         "mem.update" => {
-            let f32_math = checker.check(op)?.f32_math;
+            let body = checker.check(op)?;
             if op.has("per_element") {
                 checker.check_elementwise(op)?;
             }
-            Ok(Query {
-                f32_math,
-                ..reader.read(op, planner)?.query
-            })
+            Ok((
+                Query {
+                    f32_math: body.f32_math,
+                    ..reader.read(op, planner)?.query
+                },
+                body.may_trap,
+            ))
         }
-        _ => Ok(reader.read(op, planner)?.query),
+        _ => Ok((reader.read(op, planner)?.query, false)),
     }
 }
 
@@ -189,6 +198,9 @@ pub fn parts(planner: &Planner, Rule { query, action, .. }: Rule) -> Vec<Query> 
         Action::Native | Action::Looping | Action::Plain | Action::Reject => vec![],
         Action::Cast => vec![retype::as_int(query)],
         Action::Negate => vec![retype::as_add(query)],
+        Action::AsInteger => floats::as_integers(query).into(),
+        Action::Merge => vec![merge::alone(query)],
+        Action::Serial => merge::serial_parts(planner, query),
         Action::Pad => vec![floats::as_pair(query)],
         Action::Split => vec![split::piece(query)],
         Action::Widen => subword::parts(planner, query),
@@ -210,6 +222,9 @@ fn lower(b: &Builder, planner: &Planner, access: &Access, body: Body) -> Vec<Val
         Action::Plain => plain::plain(b, planner, access, body),
         Action::Cast => retype::cast(b, planner, access),
         Action::Negate => retype::negate(b, planner, access),
+        Action::AsInteger => floats::extremum(b, planner, access),
+        Action::Merge => merge::merge(b, planner, access),
+        Action::Serial => merge::serial(b, planner, access, body),
         Action::Pad => floats::pad(b, planner, access),
         Action::Split => split::split(b, planner, access, body),
         Action::Widen => subword::widen(b, planner, access, body),

@@ -4,14 +4,15 @@
 
 mod audit;
 mod backend;
+mod lanes;
 mod lower;
 
 use mlir_atomics_conversions::{
-    Family, Instruction, Lack, Occurrence, Requirement, Target, legality_table,
+    Family, Instruction, Lack, LaneOp, Occurrence, Requirement, Target, legality_table,
 };
 use mlir_atomics_dialects::{
     dialect_handle,
-    ir::{Builder, Error, Value},
+    ir::{Builder, Error, Op, Value},
     table::Facts,
 };
 use std::{fmt, sync::Arc};
@@ -58,6 +59,10 @@ impl Target for Nvptx {
 
     fn facts(&self, facts: Facts) -> Facts {
         facts.value("sm", self.sm)
+    }
+
+    fn lower_lane_op(&self, b: &Builder, kind: LaneOp, op: Op) -> Option<Vec<Value>> {
+        lanes::lower(b, kind, op)
     }
 
     fn audit(&self, requirement: &Requirement, code: &Occurrence) -> Result<(), Lack> {

@@ -71,6 +71,9 @@ pub struct Lowering {
     /// With --emit=asm or obj, check each atomic in the final code against the mapping table
     #[arg(long)]
     pub audit: bool,
+    /// Whether lanes that share an address update it as one: auto, on or off [default: auto]
+    #[arg(long, value_name = "MODE")]
+    merge_lanes: Option<String>,
     /// The index width of the host's pipeline [default: 64]
     #[arg(long, value_name = "BITS")]
     index_bitwidth: Option<String>,
@@ -183,6 +186,7 @@ impl Lowering {
             ("exact-denormals", self.exact_denormals.then_some("true")),
             ("explain", self.explain.then_some("true")),
             ("audit", self.audit.then_some("true")),
+            ("merge-lanes", self.merge_lanes.as_deref()),
             ("deny", self.deny.as_deref()),
             ("index-bitwidth", self.index_bitwidth.as_deref()),
             ("import-ordering", self.import_ordering.as_deref()),

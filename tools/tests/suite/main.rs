@@ -14,6 +14,7 @@ mod limits;
 mod metal;
 #[cfg(target_arch = "x86_64")]
 mod metal_host;
+mod nvptx;
 mod random_bodies;
 mod scatter_add;
 mod support;
