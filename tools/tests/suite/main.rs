@@ -9,6 +9,7 @@ mod docs;
 mod emit;
 mod files;
 mod folding;
+mod gpu;
 mod import;
 mod limits;
 mod metal;
