@@ -16,6 +16,12 @@ run: build
 test: setup
 	@$(CARGO) test --workspace
 
+# The second step needs an NVIDIA GPU, and Python with CuPy.
+.PHONY: test-gpu
+test-gpu: build
+	python3 tools/tests/gpu/compile.py $(DIALECT_OPT) build/gpu-tests
+	python3 tools/tests/gpu/run.py build/gpu-tests
+
 lint: setup
 	@$(WITH_TOOLS) scripts/lint.sh
 
