@@ -7,7 +7,7 @@ WITH_TOOLS = PATH="$$PATH:$${CARGO_HOME:-$$HOME/.cargo}/bin" \
 CARGO = $(WITH_TOOLS) cargo
 DIALECT_OPT = $${CARGO_TARGET_DIR:-target}/debug/dialect-opt
 
-.PHONY: run test lint review docs bench ptx build setup
+.PHONY: run test lint review docs bench bench-gpu gpu-kernels ptx build setup
 
 # Lowers an example to AIR.
 run: build
@@ -39,6 +39,16 @@ docs: setup
 bench: setup
 	@$(CARGO) bench --workspace --profile dev --bench x86
 	@$(CARGO) bench --workspace --bench convert
+
+# Needs an sm_90 GPU, nvcc, and Python with CuPy, PyTorch, Triton and Matplotlib.
+bench-gpu: gpu-kernels
+	python3 benches/gpu/measure.py
+	python3 benches/gpu/report.py build/gpu/times.json
+	python3 benches/gpu/chart.py build/gpu/times.json build/gpu/performance.png
+
+# The only step of bench-gpu that needs LLVM. It needs no GPU.
+gpu-kernels: build
+	python3 benches/gpu/compile.py --dialect-opt $(DIALECT_OPT) --mlir-opt "$(LLVM_PREFIX)/bin/mlir-opt"
 
 # The input of benches/gpu/scatter_add.py.
 ptx: build

@@ -1,0 +1,76 @@
+"""Compiles the benchmark's kernels to PTX. Needs LLVM, and no GPU."""
+
+import argparse
+import re
+import subprocess
+from collections.abc import Iterable
+from dataclasses import replace
+from functools import partial
+from pathlib import Path
+
+import source
+from workloads import MERGING_CASES, WORKLOADS, Workload
+
+STOCK_PASSES = (
+    "--canonicalize",
+    "--convert-scf-to-cf",
+    "--nvvm-attach-target=chip=sm_90 features=+ptx87 O=3",
+    "--convert-gpu-to-nvvm=use-bare-ptr-memref-call-conv=1",
+    "--reconcile-unrealized-casts",
+    "--gpu-module-to-binary=format=isa",
+)
+
+
+def output_of(command: list[str], text: str) -> str:
+    return subprocess.run(
+        command, input=text, stdout=subprocess.PIPE, text=True, check=True
+    ).stdout
+
+
+def our_ptx(
+    dialect_opt: str,
+    workloads: Iterable[Workload],
+    merge: str = "auto",
+    ordering: str = "relaxed device",
+) -> str:
+    options = ["--target=sm_90", f"--merge-lanes={merge}", "--emit=asm"]
+    text = source.module(workloads, partial(source.modify, ordering=ordering))
+    return output_of([dialect_opt, "--convert-atomic-to-nvptx", *options], text)
+
+
+def stock_ptx(
+    mlir_opt: str, workloads: Iterable[Workload], atomic: source.Atomic
+) -> str:
+    # Stock MLIR's atomics take no vectors.
+    scalars = (replace(work, vector=1) for work in workloads)
+    binary = output_of([mlir_opt, *STOCK_PASSES], source.module(scalars, atomic))
+    escaped = binary.split('assembly = "')[1].split('"')[0]
+    return re.sub(r"\\([0-9A-F]{2})", lambda code: chr(int(code[1], 16)), escaped)
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--dialect-opt", default="target/debug/dialect-opt")
+    parser.add_argument("--mlir-opt", default="mlir-opt-22")
+    parser.add_argument("--output", type=Path, default=Path("build/gpu"))
+    arguments = parser.parse_args()
+    ours = partial(our_ptx, arguments.dialect_opt)
+    stock = partial(stock_ptx, arguments.mlir_opt)
+    with_kind = [work for work in WORKLOADS if work.stock_kind]
+    promising = [work for work in WORKLOADS if work.promises]
+    modules = {
+        "ours": ours(WORKLOADS),
+        "no-promises": ours(replace(work, promises=()) for work in promising),
+        "acq_rel-system": ours(WORKLOADS, ordering="acq_rel system"),
+        "merge-on": ours(MERGING_CASES, merge="on"),
+        "merge-off": ours(WORKLOADS + MERGING_CASES, merge="off"),
+        "stock-rmw": stock(with_kind, source.stock_rmw),
+        "stock-generic": stock(WORKLOADS, source.stock_generic),
+    }
+    arguments.output.mkdir(parents=True, exist_ok=True)
+    for name, ptx in modules.items():
+        (arguments.output / f"{name}.ptx").write_text(ptx)
+
+
+if __name__ == "__main__":
+    main()
