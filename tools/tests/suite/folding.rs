@@ -130,6 +130,7 @@ fn bodies_past_a_limit_are_refused_at_a_location() {
     let recursive = call_tree(1, 1).replace("@f1(%t0) :", "@f0(%t0) :");
     let external = update_with("%n = func.call @g(%x) : (i32) -> i32\natomic.yield %n : i32")
         + "func.func private @g(i32) -> i32";
+    let located = Regex::new(r"^<stdin>:\d+:\d+: error").unwrap();
     for (source, cause) in [
         (call_tree(40, 2), "100000 operations"),
         (call_tree(70, 1), "64 deep"),
@@ -137,12 +138,7 @@ fn bodies_past_a_limit_are_refused_at_a_location() {
         (external, "mark it memory(none)"),
     ] {
         let error = opt(&["--convert-atomic-to-x86"], source).failure(1);
-        assert!(
-            Regex::new(r"^<stdin>:\d+:\d+: error")
-                .unwrap()
-                .is_match(&error),
-            "{error}"
-        );
+        assert!(located.is_match(&error), "{error}");
         assert_contains(&error, cause);
     }
     assert_eq!(instructions(&call_tree(60, 1)), ["or"]);

@@ -25,6 +25,15 @@ fn kernel(statements: &str) -> String {
 const ADD: &str = "%r = mem.rmw add relaxed device %v, %p : !llvm.ptr<1> -> i32";
 const FLOAT_ADD: &str = "%r = mem.rmw fadd relaxed device %f, %p : !llvm.ptr<1> -> f32";
 
+#[test]
+fn a_widened_bf16_sum_is_the_native_add() {
+    let body = "%w = arith.extf %x : bf16 to f32\n%u = arith.extf %h : bf16 to f32\n%s = arith.addf %w, %u : f32\n%n = arith.truncf %s : f32 to bf16";
+    let update = format!(
+        "%h = arith.truncf %f : f32 to bf16\n%o, %new = atomic.modify relaxed device %p : !llvm.ptr<1> -> bf16 {{\n^bb0(%x: bf16):\n{body}\natomic.yield %n : bf16\n}}"
+    );
+    assert_contains(&ptx(&[], &kernel(&update)), "add.noftz.bf16 ");
+}
+
 fn update(operation: &str) -> String {
     format!(
         "%o, %n = atomic.modify relaxed device %p : !llvm.ptr<1> -> i32 {{\n^bb0(%x: i32):\n%y = {operation} %v, %x : i32\natomic.yield %y : i32\n}}"
