@@ -4,6 +4,8 @@
 mod emit;
 mod glue;
 #[doc(hidden)]
+pub mod internal;
+#[doc(hidden)]
 pub mod llvm_input;
 mod matrix;
 mod options;

@@ -16,6 +16,9 @@ pub enum Failure {
         column: usize,
         message: String,
     },
+    /// The input is wrong, and the text says where and why.
+    #[error("{0}")]
+    Described(String),
     /// The system refused.
     #[error("error: cannot {action}: {cause}")]
     Io { action: String, cause: io::Error },

@@ -1,5 +1,6 @@
 //! The command-line tools of `mlir-atomics`. Each binary is a thin `main` over a module here.
 
+pub mod check;
 mod failure;
 mod glue;
 mod input;

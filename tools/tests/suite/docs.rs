@@ -32,6 +32,9 @@ fn generated_parts_are_current() {
     let mut parts = 0;
     for entry in fs::read_dir(repository().join("docs")).unwrap() {
         let path = entry.unwrap().path();
+        if path.extension().is_none_or(|extension| extension != "md") {
+            continue;
+        }
         let stored = fs::read_to_string(&path).unwrap();
         let current = part.replace_all(&stored, |found: &Captures| {
             parts += 1;

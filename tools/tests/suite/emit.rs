@@ -1,7 +1,6 @@
 //! Everything but atomics, on its way to LLVM IR, assembly and objects.
 
-use crate::support::{assert_contains, opt, run};
-use std::process::Command;
+use crate::support::{assert_contains, assert_llvm_15_reads, opt};
 
 const KERNELS: &str = include_str!("emit/kernels.mlir");
 const FUNCTIONS: &str = include_str!("emit/functions.mlir");
@@ -9,17 +8,6 @@ const INDEX_WIDTHS: [&str; 2] = ["--index-bitwidth=32", "--index-bitwidth=64"];
 
 fn unary(op: &str, ty: &str) -> String {
     format!("func.func @f(%x: {ty}) -> {ty} {{\n  %y = {op} %x : {ty}\n  return %y : {ty}\n}}")
-}
-
-/// Passes where LLVM 15, which the project does not need, is absent.
-fn assert_llvm_15_reads(text: &str) {
-    if Command::new("llvm-as-15").arg("--version").output().is_ok() {
-        run(
-            Command::new("llvm-as-15").arg("--disable-output"),
-            text.as_bytes(),
-        )
-        .success();
-    }
 }
 
 #[test]

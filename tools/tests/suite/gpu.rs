@@ -1,7 +1,7 @@
 //! Compiles the tests in `tools/tests/gpu`, and runs them if there is an NVIDIA GPU.
 
-use crate::support::{repository, run};
-use std::{io::Write, path::Path, process::Command};
+use crate::support::{repository, run, skip};
+use std::{path::Path, process::Command};
 
 /// The status of `run.py` without a GPU or CuPy.
 const SKIPPED: i32 = 77;
@@ -20,9 +20,8 @@ fn litmus_tests_and_merged_lanes_compile_and_hold_on_a_gpu() {
 
     let ran = run(script("run.py").arg(&folder), b"");
     let report = ran.text();
-    for line in report.lines().filter(|line| line.starts_with("SKIPPED")) {
-        // The test harness would hide `eprintln!`.
-        writeln!(std::io::stderr(), "{line}").unwrap();
+    if ran.status == Some(SKIPPED) {
+        skip(report.trim().trim_start_matches("SKIPPED: "));
     }
     assert!(
         matches!(ran.status, Some(0 | SKIPPED)),

@@ -3,6 +3,7 @@
 mod amdgpu;
 mod audit;
 mod bad_input;
+mod checker;
 mod command_line;
 mod differential;
 mod docs;

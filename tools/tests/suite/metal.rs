@@ -1,8 +1,7 @@
 //! Metal's refusals, private memory, and the intrinsic calls that a front end wrote itself.
 
-use crate::support::{assert_contains, opt, run};
+use crate::support::{assert_contains, assert_llvm_15_reads, opt};
 use regex::Regex;
-use std::process::Command;
 
 fn lower(target: &str, source: &str) -> crate::support::Run {
     opt(
@@ -199,11 +198,5 @@ fn an_air_kernel_keeps_its_metadata_and_its_intrinsics_lose_their_memory_attribu
         assert_contains(&text, kept);
     }
     assert!(!text.contains("argmem"), "{text}");
-    if Command::new("llvm-as-15").arg("--version").output().is_ok() {
-        run(
-            Command::new("llvm-as-15").arg("--disable-output"),
-            text.as_bytes(),
-        )
-        .success();
-    }
+    assert_llvm_15_reads(&text);
 }

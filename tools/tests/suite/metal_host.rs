@@ -1,13 +1,8 @@
 //! Runs Metal's LLVM IR on this machine, with `inputs/air_runtime.c` as the intrinsics.
 
-use crate::support::{assert_contains, opt, run};
+use crate::support::{assert_contains, assert_llvm_15_reads, opt, run};
 use mlir_atomics_build::LLVM_PREFIX;
-use std::{
-    fs,
-    io::{Write, stderr},
-    path::Path,
-    process::Command,
-};
+use std::{fs, path::Path, process::Command};
 use tempfile::TempDir;
 
 const ANY_TYPE: &str = "load store cmpxchg xchg";
@@ -116,25 +111,6 @@ fn cases(msl: u32) -> Vec<Case> {
         }
     }
     cases
-}
-
-/// Apple's compiler reads LLVM 15's syntax.
-fn assert_llvm_15_reads(module: &str) {
-    if Command::new("llvm-as-15")
-        .arg("--version")
-        .output()
-        .is_err()
-    {
-        // `eprintln!` would be captured, and so not seen.
-        writeln!(stderr(), "skipped a check: llvm-as-15 is not installed").unwrap();
-        return;
-    }
-    let mut assemble = Command::new("llvm-as-15");
-    run(
-        assemble.args(["--opaque-pointers", "--disable-output"]),
-        module.as_bytes(),
-    )
-    .success();
 }
 
 /// Links the module with the runtime and the driver, as `program` in the folder.

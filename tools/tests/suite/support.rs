@@ -32,3 +32,27 @@ pub const MULTIPLY: &str = "%y = arith.muli %x, %v : i32\natomic.yield %y : i32"
 pub fn assert_contains(text: &str, part: &str) {
     assert!(text.contains(part), "no `{part}` in:\n{text}");
 }
+
+/// Says that a check did not run. The test harness would hide `eprintln!`.
+pub fn skip(reason: &str) {
+    let _ = std::io::Write::write_all(
+        &mut std::io::stderr(),
+        format!("SKIPPED: {reason}\n").as_bytes(),
+    );
+}
+
+/// Asserts that LLVM 15 reads the text, as Apple's compiler must.
+#[track_caller]
+pub fn assert_llvm_15_reads(text: &str) {
+    let assembler = || std::process::Command::new("llvm-as-15");
+    match assembler().arg("--version").output() {
+        Ok(_) => {
+            _ = run(
+                assembler().args(["--opaque-pointers", "--disable-output"]),
+                text.as_bytes(),
+            )
+            .success()
+        }
+        Err(_) => skip("llvm-as-15 is not installed"),
+    }
+}

@@ -1,0 +1,36 @@
+//! Memory models, litmus tests, and the check of the mapping table against them.
+//!
+//! This crate is internal to `dialect-check`, and nothing in it is stable.
+
+mod graph;
+pub mod litmus;
+mod machine;
+pub mod mapping;
+mod print;
+mod program;
+mod witness;
+
+pub use graph::Model;
+pub use program::Test;
+pub use witness::Witness;
+
+/// A test needs more work than a check may take.
+#[derive(Clone, Copy, Debug, thiserror::Error)]
+#[error(
+    "this test has too many executions to explore; use fewer accesses or fewer distinct values"
+)]
+pub struct TooLarge;
+
+/// The steps that one exploration may still take.
+pub(crate) struct Budget(usize);
+
+impl Budget {
+    pub fn new() -> Self {
+        Self(20_000_000)
+    }
+
+    pub fn spend(&mut self, steps: usize) -> Result<(), TooLarge> {
+        self.0 = self.0.checked_sub(steps).ok_or(TooLarge)?;
+        Ok(())
+    }
+}

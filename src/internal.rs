@@ -1,0 +1,13 @@
+//! For this project's own tools. None of this is stable.
+
+use crate::{Options, Target};
+use mlir_atomics_conversions::{self as conversions, Settings};
+use std::sync::Arc;
+
+pub fn settings(options: &Options) -> Settings {
+    options.settings.clone()
+}
+
+pub fn target(target: &Target) -> Arc<dyn conversions::Target> {
+    target.0.clone()
+}

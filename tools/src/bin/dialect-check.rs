@@ -1,0 +1,3 @@
+fn main() {
+    mlir_atomics_tools::run_tool(mlir_atomics_tools::check::main)
+}
