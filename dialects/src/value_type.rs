@@ -168,7 +168,7 @@ impl FromStr for ValueType {
         parse(text).ok_or_else(|| {
             format!(
                 "{text} is no atomic type; use a signless integer, an index, a pointer, a float of \
-                 8 to 128 bits, a complex, or a 1-D vector of up to {} whole-byte elements",
+                 8 to 128 bits, a complex float, or a 1-D vector of up to {} whole-byte elements",
                 Self::MAX_LANES
             )
         })
@@ -188,7 +188,9 @@ fn parse(text: &str) -> Option<ValueType> {
     let ty = ValueType { element, shape };
     // Upstream packs small elements in a vector but not in a memref, so they have no one layout.
     let one_layout = shape == Shape::Scalar || element.bits() == element.stored_bits();
-    (one_layout && (1..=ValueType::MAX_LANES).contains(&ty.lanes())).then_some(ty)
+    // The complex dialect has no ops on integer parts.
+    let has_parts = shape != Shape::Complex || matches!(element, Scalar::Float(_));
+    (one_layout && has_parts && (1..=ValueType::MAX_LANES).contains(&ty.lanes())).then_some(ty)
 }
 
 fn parse_scalar(text: &str) -> Option<Scalar> {

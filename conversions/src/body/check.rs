@@ -1,7 +1,10 @@
 //! Refuses a body that is not pure, or that is too large once its calls are inlined.
 
 use super::{
-    effects::{doomed_blocks, is_annotation, is_f32_math, may_trap_itself, touches_no_memory},
+    effects::{
+        doomed_blocks, involves_other_lanes, is_annotation, is_f32_math, may_trap_itself,
+        touches_no_memory,
+    },
     elementwise, reverse_postorder,
 };
 use crate::symbols::{Symbols, callee_name, is_call};
@@ -102,6 +105,17 @@ impl Checker {
         if is_call(op) {
             inner.extend(self.call(op, depth)?);
             total.may_trap = inner.is_empty();
+        } else if involves_other_lanes(op) {
+            return Err(op.error(format!(
+                "'{}' involves other lanes, and each lane runs an atomic body its own number of \
+                 times; move it out of the body",
+                op.name()
+            )));
+        } else if op.name().ends_with(".alloca") {
+            return Err(op.error(
+                "an atomic body cannot use memory, not even a stack slot; run mem2reg first, or \
+                 compile the body with optimisation",
+            ));
         } else if op.has_own_effects()
             && !total.aborts
             && !is_annotation(op)

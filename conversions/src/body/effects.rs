@@ -3,7 +3,7 @@
 use crate::symbols::{Symbols, callee_name, is_call};
 use mlir_atomics_dialects::{
     Float,
-    ir::{Block, Op, Region, Value},
+    ir::{Attr, Block, Op, Region, Value},
 };
 use rustc_hash::{FxHashMap, FxHashSet};
 
@@ -28,8 +28,14 @@ fn is_marked(call: Op, symbols: &Symbols, is_mark: impl Fn(&str, &str) -> bool) 
         op.attrs()
             .iter()
             .any(|(name, value)| match name.trim_start_matches("llvm.") {
-                "passthrough" => (value.items().iter().filter_map(|item| item.as_string()))
-                    .any(|word| is_mark(&word, "")),
+                "passthrough" => value.items().into_iter().any(|item| {
+                    let words = [item].into_iter().chain(item.items());
+                    match &Vec::from_iter(words.filter_map(Attr::as_string))[..] {
+                        [word] => is_mark(word, ""),
+                        [name, value] => is_mark(name, value),
+                        _ => false,
+                    }
+                }),
                 name @ ("memory" | "memory_effects") => is_mark(name, &value.to_string()),
                 name => is_mark(name, ""),
             })
@@ -40,14 +46,16 @@ fn is_marked(call: Op, symbols: &Symbols, is_mark: impl Fn(&str, &str) -> bool) 
 pub fn touches_no_memory(call: Op, symbols: &Symbols) -> bool {
     let is_mark = |name: &str, value: &str| match name {
         "memory" | "memory_effects" => {
-            value.contains("none") && !value.contains("read") && !value.contains("write")
+            // A passthrough gives LLVM's bit mask of the accesses.
+            value == "0"
+                || (value.contains("none") && !value.contains("read") && !value.contains("write"))
         }
-        _ => name == "readnone",
+        _ => matches!(name, "readnone" | "memory(none)"),
     };
     is_task_lookup(call) || is_marked(call, symbols, is_mark)
 }
 
-fn never_returns(op: Op, symbols: &Symbols) -> bool {
+pub fn never_returns(op: Op, symbols: &Symbols) -> bool {
     match op.name() {
         "llvm.unreachable" | "ub.unreachable" | "llvm.intr.trap" | "llvm.intr.ubsantrap" => true,
         "cf.assert" => op.operand(0).constant().and_then(|c| c.as_bits()) == Some(0),
@@ -88,6 +96,14 @@ pub fn doomed_blocks(region: Region, symbols: &Symbols) -> FxHashSet<Block> {
         }
     }
     doomed
+}
+
+/// Whether it needs other lanes to run it too, which those that have left a loop do not.
+pub fn involves_other_lanes(op: Op) -> bool {
+    const WORDS: &str = "shuffle shfl rotate subgroup_broadcast ballot vote readlane \
+        readfirstlane permlane permute swizzle dpp mma mfma";
+    !matches!(op.dialect(), "vector" | "llvm" | "x86vector")
+        && WORDS.split(' ').any(|word| op.name().contains(word))
 }
 
 /// Whether it may run on a path where the body did not run it.

@@ -1,19 +1,23 @@
 //! Bodies that treat each element of a vector alone, and can so be applied to a part of it.
 
-use super::Step;
-use crate::{Symbols, legalize::slice};
-use mlir_atomics_dialects::ir::{Builder, Error, Op, Region, Value};
+use crate::Symbols;
+use mlir_atomics_dialects::ir::{Error, Op, Region, Value};
 use rustc_hash::FxHashSet;
+
+/// The values that depend on the old value.
+type Varying = FxHashSet<Value>;
 
 pub fn check(update: Op, symbols: &Symbols) -> Result<(), Error> {
     let lanes = update.result(0).ty().shape();
-    follow(update.region(0), &[true], &lanes, symbols).map(|_| ())
+    let body = update.region(0);
+    follow(body, &[true], &mut Varying::default(), &lanes, symbols).map(|_| ())
 }
 
 /// Given which arguments depend on the old value, tells which results do.
 fn follow(
     region: Region,
     arguments: &[bool],
+    varying: &mut Varying,
     lanes: &[Option<i64>],
     symbols: &Symbols,
 ) -> Result<Vec<bool>, Error> {
@@ -36,7 +40,7 @@ fn follow(
             .filter_map(|(value, &mark)| mark.then_some(value))
             .collect()
     };
-    let mut varying: FxHashSet<Value> = marked(block.arguments(), arguments).into_iter().collect();
+    varying.extend(marked(block.arguments(), arguments));
     for op in block.ops() {
         let inputs: Vec<bool> = op
             .inputs()
@@ -53,8 +57,13 @@ fn follow(
         } else if let Some(body) = body.filter(|body| body.entry().is_some()) {
             varying.extend(marked(
                 op.results(),
-                &follow(body, &inputs, lanes, symbols)?,
+                &follow(body, &inputs, &mut Varying::default(), lanes, symbols)?,
             ));
+        } else if op.name() == "scf.if" {
+            for branch in op.regions().filter(|branch| branch.entry().is_some()) {
+                let results = follow(branch, &[], varying, lanes, symbols)?;
+                varying.extend(marked(op.results(), &results));
+            }
         } else if is_elementwise(op) && op.results().iter().all(|r| r.ty().shape() == lanes) {
             varying.extend(op.results());
         } else {
@@ -67,44 +76,7 @@ fn follow(
 fn is_elementwise(op: Op) -> bool {
     let crosses_lanes = ["vector", "element", "matrix", "call", "asm"];
     let is_llvm = op.dialect() == "llvm" && !op.results().is_empty();
-    op.is_elementwise() || (is_llvm && !crosses_lanes.iter().any(|word| op.name().contains(word)))
-}
-
-/// Inlines a body on `old`, which is a vector's elements from `first` on, by retyping its ops.
-pub fn narrow(b: &Builder, old: Value, first: u32, inline: impl FnOnce(&Builder) -> Step) -> Step {
-    let lanes = old.ty().shape().first().copied().flatten().unwrap_or(1) as u32;
-    let scratch = b.op("scf.execute_region").regions(1).build();
-    let step = inline(&b.enter(scratch.region(0), &[]).0);
-    let block = scratch.region(0).entry().expect("it was just added");
-
-    let mut varying = FxHashSet::from_iter([old]);
-    let narrowed = |b: &Builder, value: Value, varying: &FxHashSet<Value>| match varying
-        .contains(&value)
-        || !value.ty().is_vector()
-    {
-        true => value,
-        false => slice(b, value, first, lanes),
-    };
-    for op in block.ops() {
-        if op
-            .operands()
-            .iter()
-            .any(|operand| varying.contains(operand))
-        {
-            let (b, operands) = (Builder::before(op), op.operands());
-            op.set_operands(&Vec::from_iter(
-                operands.iter().map(|&v| narrowed(&b, v, &varying)),
-            ));
-            for result in op.results() {
-                result.set_type(old.ty().with_element(result.ty().element()));
-                varying.insert(result);
-            }
-        }
-    }
-    b.take_ops(block);
-    scratch.erase();
-    Step {
-        new: narrowed(b, step.new, &varying),
-        ..step
-    }
+    op.is_elementwise()
+        || op.name() == "vector.bitcast"
+        || (is_llvm && !crosses_lanes.iter().any(|word| op.name().contains(word)))
 }

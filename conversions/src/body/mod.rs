@@ -5,12 +5,15 @@ mod check;
 mod effects;
 mod elementwise;
 mod inline;
+mod narrow;
 
 pub use blocks::reverse_postorder;
 pub use check::Checker;
-pub use effects::{doomed_blocks, is_annotation, is_speculatable, touches_no_memory};
-pub use elementwise::narrow;
+pub use effects::{
+    doomed_blocks, is_annotation, is_speculatable, never_returns, touches_no_memory,
+};
 pub use inline::{Step, inline_body};
+pub use narrow::narrow;
 
 use mlir_atomics_dialects::ir::{Builder, Op};
 

@@ -66,6 +66,8 @@ impl Graph {
             Binary::Compare(_) | Binary::FloatCompare(_) => {
                 self[left].ty.with_element(self.context.int_type(1))
             }
+            // One order, so that `a * b` and `b * a` are one node.
+            Binary::Multiply if left > right => return self.binary(operator, right, left, fast),
             _ => self[left].ty,
         };
         match self.evaluate(operator, left, right) {

@@ -45,10 +45,18 @@ pub fn find(graph: &mut Graph, body: &Body, query: Query) -> Option<Fold> {
     if body.checks.iter().any(|&check| graph[check].varies) {
         return None;
     }
-    let (instruction, fast) = match graph[body.write].varies {
-        true => (as_cmpxchg(graph, body)?, Fast::default()),
-        false => as_rmw(graph, body.new)?,
+    let (condition, test) = split_write(graph, body.write);
+    let (mut instruction, fast) = match test {
+        Some(test) => (as_cmpxchg(graph, test, body.new)?, Fast::default()),
+        None => as_rmw(graph, body.new)?,
     };
+    if let Instruction::Rmw(kind, operand) = &mut instruction {
+        let ty = graph[*operand].ty;
+        let needs_scalar = !query.per_element && !kind.is_float() && !rmw::is_bitwise(*kind);
+        if needs_scalar && ty.shape() == [Some(1)] {
+            *operand = graph.unary(Unary::Bitcast, *operand, ty.element());
+        }
+    }
     let (Instruction::Rmw(_, operand) | Instruction::Cmpxchg { new: operand, .. }) = instruction;
     let ty = graph.value_type(graph[operand].ty)?;
     let exists = match instruction {
@@ -59,8 +67,6 @@ pub fn find(graph: &mut Graph, body: &Body, query: Query) -> Option<Fold> {
             ty.shape == Shape::Scalar || kind.is_float() || rmw::is_bitwise(kind)
         }
     };
-    let is_load_sometimes =
-        |&write: &Id| !graph[write].varies && graph.as_constant(write) != Some(1);
     let flags = [
         (fast.reassoc, Promise::Reassoc),
         (fast.no_nan, Promise::NoNan),
@@ -68,13 +74,28 @@ pub fn find(graph: &mut Graph, body: &Body, query: Query) -> Option<Fold> {
     exists.then(|| Fold {
         instruction,
         ty,
-        condition: Some(body.write).filter(is_load_sometimes),
+        condition: condition.filter(|&id| graph.as_constant(id) != Some(1)),
         promises: flags
             .into_iter()
             .filter_map(|(set, promise)| set.then_some(promise))
             .collect(),
         checks: body.checks.clone(),
     })
+}
+
+/// The part of the condition for writing that is known beforehand, and the part that tests the
+/// old value.
+fn split_write(graph: &Graph, write: Id) -> (Option<Id>, Option<Id>) {
+    match (&graph[write].node, graph.applied(write)) {
+        _ if !graph[write].varies => (Some(write), None),
+        (_, Some(both)) if both.kind == RmwKind::And => (Some(both.operand), Some(both.base)),
+        (&Node::Select(known, test, never), _)
+            if !graph[known].varies && graph.as_constant(never) == Some(0) =>
+        {
+            (Some(known), Some(test))
+        }
+        _ => (None, Some(write)),
+    }
 }
 
 fn as_rmw(graph: &mut Graph, mut new: Id) -> Option<(Instruction, Fast)> {
@@ -101,9 +122,9 @@ fn as_rmw(graph: &mut Graph, mut new: Id) -> Option<(Instruction, Fast)> {
 }
 
 /// Where the body writes, the old value is the expected one, so the new value may use either.
-fn as_cmpxchg(graph: &mut Graph, body: &Body) -> Option<Instruction> {
-    let expected = prove::as_equality(graph, body.write)?;
-    let new = graph.substitute(body.new, expected)?;
+fn as_cmpxchg(graph: &mut Graph, test: Id, new: Id) -> Option<Instruction> {
+    let expected = prove::as_equality(graph, test)?;
+    let new = graph.substitute(new, expected)?;
     Some(Instruction::Cmpxchg {
         expected,
         new: graph.unary(Unary::Bitcast, new, graph[expected].ty),

@@ -8,6 +8,7 @@ mod graph;
 mod matching;
 mod model;
 mod order;
+mod parts;
 mod paths;
 mod prove;
 mod read;

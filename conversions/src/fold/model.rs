@@ -105,7 +105,10 @@ impl Graph {
     fn model_untyped(&mut self, op: Op, operands: &[Id], ty: Type) -> Option<Id> {
         match (op.name(), operands) {
             ("arith.select" | "llvm.select", &[c, a, b]) => Some(self.select(c, a, b)),
-            ("llvm.freeze", &[a]) if self[a].node == super::graph::Node::Old => Some(a),
+            ("llvm.intr.expect" | "llvm.intr.expect.with.probability", &[a, _]) => Some(a),
+            ("llvm.freeze", &[a]) => self.frozen(op, a),
+            ("llvm.extractvalue", &[a]) => self.field(op, a),
+            ("complex.create", &[re, im]) => self.complex(op, re, im, ty),
             ("complex.bitcast", &[a]) => {
                 self.value_type(ty).and(self.value_type(self[a].ty))?;
                 Some(self.unary(Unary::Bitcast, a, ty))

@@ -1,12 +1,14 @@
 //! Reads a checked body into a graph: calls are followed, and branches become selects.
 
 use super::{
-    graph::{Graph, Id, Node},
+    graph::{Binary, Fast, Graph, Id, Node},
     model,
     paths::{Edge, Paths},
 };
-use crate::body::{Checker, doomed_blocks, is_annotation, is_speculatable, reverse_postorder};
-use mlir_atomics_dialects::ir::{Attr, Block, Op, Region, Type, Value, types_of};
+use crate::body::{
+    Checker, doomed_blocks, is_annotation, is_speculatable, never_returns, reverse_postorder,
+};
+use mlir_atomics_dialects::ir::{Attr, Block, Op, Predicate, Region, Type, Value, types_of};
 use rustc_hash::FxHashMap;
 
 pub struct Body {
@@ -55,9 +57,7 @@ impl Reader<'_> {
         guard: Id,
         values: &mut Values,
     ) -> Option<Vec<Id>> {
-        if !doomed_blocks(region, &self.checker.symbols).is_empty() {
-            return None;
-        }
+        let doomed = doomed_blocks(region, &self.checker.symbols);
         let mut paths = Paths::new(self.graph);
         let start = Edge {
             path: Paths::START,
@@ -67,15 +67,31 @@ impl Reader<'_> {
             FxHashMap::<Block, Vec<Edge>>::from_iter([(region.entry()?, vec![start])]);
         let mut exits = Vec::new();
         for block in reverse_postorder(region)? {
+            // A block that comes only after a trap has no way in.
+            let Some(edges) = incoming.remove(&block) else {
+                continue;
+            };
             let Edge {
                 path,
                 values: arguments,
-            } = paths.merge(self.graph, incoming.remove(&block)?)?;
+            } = paths.merge(self.graph, edges)?;
             values.extend(block.arguments().into_iter().zip(arguments));
             let (guard, end) = (self.both(guard, paths.condition(path)), block.last()?);
+            let is_doomed = doomed.contains(&block);
+            let traps = |op: &Op| is_doomed && never_returns(*op, &self.checker.symbols);
+            let trap = block.ops().find(traps);
             for op in block.ops().filter(|&op| op != end && !is_annotation(op)) {
-                let results = self.op(op, guard, values);
+                let results = match is_doomed {
+                    true => self.opaque(op, guard, true, values),
+                    false => self.op(op, guard, values),
+                };
                 values.extend(op.results().into_iter().zip(results));
+                if Some(op) == trap {
+                    break;
+                }
+            }
+            if trap.is_some_and(|trap| trap.successors().is_empty()) {
+                continue;
             }
             let mut operands = self.operands(&end.operands(), values);
             match (end.name(), &end.successors()[..]) {
@@ -107,6 +123,26 @@ impl Reader<'_> {
                         });
                     }
                 }
+                ("cf.switch" | "llvm.switch", [default, cases @ ..]) => {
+                    let numbers = end.attr("case_values").map_or(Vec::new(), Attr::elements);
+                    let (&flag, passed) = operands.split_first()?;
+                    let (for_default, mut passed) = passed.split_at(default.arguments().len());
+                    let mut pass = |next: Block, path, values: &[Id]| {
+                        let values = values.to_vec();
+                        incoming
+                            .entry(next)
+                            .or_default()
+                            .push(Edge { path, values });
+                    };
+                    let mut rest = path;
+                    for (index, &next) in cases.iter().enumerate() {
+                        let matches = self.equals(flag, numbers.get(index)?.as_bits()?)?;
+                        let values = passed.split_off(..next.arguments().len())?;
+                        pass(next, paths.branch(self.graph, rest, matches, true), values);
+                        rest = paths.branch(self.graph, rest, matches, false);
+                    }
+                    pass(*default, rest, for_default);
+                }
                 _ => return None,
             }
         }
@@ -120,7 +156,12 @@ impl Reader<'_> {
         }
         self.enter(op, &operands, guard, values).unwrap_or_else(|| {
             self.checks.truncate(checks);
-            self.opaque(op, guard, values)
+            let mut results = self.opaque(op, guard, false, values);
+            if op.name() == "arith.addui_extended" {
+                let sum = self.graph.wrapped(op, &operands);
+                results[0] = sum.unwrap_or(results[0]);
+            }
+            results
         })
     }
 
@@ -150,6 +191,7 @@ impl Reader<'_> {
                         .collect(),
                 )
             }
+            "scf.index_switch" => self.index_switch(op, operands[0], guard, values),
             _ => {
                 let body = self.checker.symbols.callee(op)?.regions().next()?;
                 self.region(body, operands, guard, &mut Values::default())
@@ -157,7 +199,46 @@ impl Reader<'_> {
         }
     }
 
-    fn opaque(&mut self, mut op: Op, guard: Id, values: &mut Values) -> Vec<Id> {
+    fn index_switch(
+        &mut self,
+        op: Op,
+        flag: Id,
+        guard: Id,
+        values: &mut Values,
+    ) -> Option<Vec<Id>> {
+        let (mut cases, mut rest) = (Vec::new(), guard);
+        for (number, region) in op
+            .attr("cases")?
+            .ints()
+            .into_iter()
+            .zip(op.regions().skip(1))
+        {
+            let matches = self.equals(flag, number as u128)?;
+            let (taken, differs) = (self.both(rest, matches), self.graph.not(matches));
+            cases.push((matches, self.region(region, &[], taken, values)?));
+            rest = self.both(rest, differs);
+        }
+        let mut results = self.region(op.region(0), &[], rest, values)?;
+        for (matches, case) in cases.into_iter().rev() {
+            for (result, value) in results.iter_mut().zip(case) {
+                *result = self.graph.select(matches, value, *result);
+            }
+        }
+        Some(results)
+    }
+
+    fn equals(&mut self, value: Id, bits: u128) -> Option<Id> {
+        let ty = self.graph[value].ty;
+        self.graph.width(ty)?;
+        let (equal, number) = (
+            Binary::Compare(Predicate::Eq),
+            self.graph.constant(ty, bits),
+        );
+        Some(self.graph.binary(equal, value, number, Fast::default()))
+    }
+
+    /// On a doomed path an op may have any effect, so it is kept.
+    fn opaque(&mut self, mut op: Op, guard: Id, is_doomed: bool, values: &mut Values) -> Vec<Id> {
         let (inputs, types) = (self.operands(&op.inputs(), values), types_of(&op.results()));
         let is_safe = is_speculatable(op);
         if is_safe && op.regions().next().is_none() && op.dialect() != "llvm" {
@@ -174,7 +255,7 @@ impl Reader<'_> {
             Node::Opaque { op, inputs, guard },
             self.graph[self.always].ty,
         );
-        if !is_safe && self.checker.may_abort(op) {
+        if !is_safe && (is_doomed || self.checker.may_abort(op)) {
             self.checks.push(id);
         }
         let result = |(index, ty)| self.graph.add(Node::Result(id, index), ty);

@@ -99,6 +99,30 @@ impl Attr {
             .then(|| u128::from(words[1]) << 64 | u128::from(words[0]))
     }
 
+    /// An integer as one of type `ty`, extended as upstream's export to LLVM does. Any other
+    /// attribute stays as it is.
+    pub(super) fn resized(self, ty: Type) -> Option<Attr> {
+        let own = Type(unsafe { mlirAttributeGetType(self.0) });
+        if !unsafe { mlirAttributeIsAInteger(self.0) } || own == ty || ty.int_width().is_none() {
+            return Some(self);
+        }
+        let (width, is_unsigned) = match own.is_index() {
+            true => (64, false),
+            false => unsafe {
+                (
+                    mlirIntegerTypeGetWidth(own.0),
+                    mlirIntegerTypeIsUnsigned(own.0),
+                )
+            },
+        };
+        let bits = self.as_bits().filter(|_| ty.int_width() <= Some(128))?;
+        let bits = match is_unsigned || width <= 1 {
+            true => bits,
+            false => ((bits << (128 - width)) as i128 >> (128 - width)) as u128,
+        };
+        Some(Attr::from_bits(ty, bits))
+    }
+
     /// An integer that is not negative, or one of 64 bits.
     pub fn as_int(self) -> Option<i64> {
         let bits = unsafe { mlirAttributeIsAInteger(self.0) }.then(|| self.as_bits())??;
@@ -153,6 +177,20 @@ impl Attr {
             }
             (0..mlirArrayAttrGetNumElements(self.0))
                 .map(|i| Attr(mlirArrayAttrGetElement(self.0, i)))
+                .collect()
+        }
+    }
+
+    /// The elements of a dense 1-D vector; none for any other attribute.
+    pub fn elements(self) -> Vec<Attr> {
+        unsafe {
+            if !mlirAttributeIsADenseElements(self.0)
+                || mlirShapedTypeGetRank(mlirAttributeGetType(self.0)) != 1
+            {
+                return Vec::new();
+            }
+            (0..mlirElementsAttrGetNumElements(self.0) as u64)
+                .map(|mut i| Attr(mlirElementsAttrGetValue(self.0, 1, &raw mut i)))
                 .collect()
         }
     }

@@ -39,8 +39,10 @@ impl Value {
     pub fn constant(self) -> Option<Attr> {
         let op = self.defining_op()?;
         match op.name() {
-            "arith.constant" | "llvm.mlir.constant" | "index.constant" => {
-                op.attr("value").map(Attr::splat_element)
+            "arith.constant" | "index.constant" => op.attr("value").map(Attr::splat_element),
+            // Its attribute may be an integer of another width than its result.
+            "llvm.mlir.constant" => {
+                (op.attr("value")?.splat_element()).resized(self.ty().element())
             }
             _ => None,
         }

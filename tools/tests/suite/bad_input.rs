@@ -30,6 +30,26 @@ fn a_body_with_side_effects() {
 }
 
 #[test]
+fn a_body_that_needs_other_lanes_or_a_stack_slot() {
+    for (statement, advice) in [
+        ("%y, %ok = gpu.shuffle xor %x, %v, %v : i32", "other lanes"),
+        ("%slot = memref.alloca() : memref<i32>", "mem2reg"),
+    ] {
+        let source = update_with(&format!("{statement}\natomic.yield %v : i32"));
+        assert_contains(&refused(&["--convert-atomic-to-nvptx"], &source, 1), advice);
+    }
+}
+
+#[test]
+fn a_complex_integer() {
+    let source = update_with("atomic.yield %v : i32").replace("i32", "complex<i16>");
+    assert_contains(
+        &refused(&["--convert-atomic-to-x86"], &source, 1),
+        "no atomic type",
+    );
+}
+
+#[test]
 fn a_wrong_yield_type() {
     let source = update_with("%y = arith.extsi %x : i32 to i64\natomic.yield %y : i64");
     let errors = refused(&["--convert-atomic-to-x86"], &source, 1);

@@ -89,6 +89,24 @@ fn a_guarded_division_stays_guarded() {
     );
 }
 
+#[test]
+fn a_path_that_traps_keeps_its_effects_before_the_instruction() {
+    let line = "add i32: cf.cond_br %c, ^bad, ^good; ^bad: llvm.store %b, %address : T, !llvm.ptr; llvm.intr.trap; llvm.unreachable; ^good: %n = arith.addi %x, %a : T";
+    let text = opt(FOLD, function(line)).success();
+    let order = r"(?s)scf.if %arg3 \{\s*llvm.store.*scf.if %arg3 \{\s*llvm.intr.trap.*mem.rmw add";
+    assert!(Regex::new(order).unwrap().is_match(&text), "{text}");
+}
+
+#[test]
+fn a_passthrough_can_mark_a_function_as_pure() {
+    let source = update_with("%n = func.call @g(%v) : (i32) -> i32\natomic.yield %n : i32");
+    for mark in [r#""memory(none)""#, r#"["memory", "0"]"#] {
+        let external =
+            format!("func.func private @g(i32) -> i32 attributes {{passthrough = [{mark}]}}");
+        assert_eq!(instructions(&format!("{source}{external}")), ["xchg"]);
+    }
+}
+
 fn chain(length: usize, operation: &str) -> String {
     let steps = (0..length).map(|i| format!("%t{} = arith.{operation} %t{i}, %v : i32\n", i + 1));
     update_with(&format!(

@@ -36,6 +36,24 @@ const BRANCH_LOOP: &str = "%one = arith.constant 1 : $T
   ^done:
     atomic.yield %half : $T";
 
+const SWITCH: &str = "%low = arith.trunci %b : $T to i2
+    cf.switch %low : i2, [default: ^add(%a : $T), 1: ^add(%b : $T), -2: ^keep]
+  ^add(%value: $T):
+    %y = arith.addi %x, %value : $T
+    atomic.yield %y : $T
+  ^keep:
+    atomic.yield %x : $T";
+const INDEX_SWITCH: &str = "%low = arith.trunci %b : $T to i2
+    %flag = arith.index_castui %low : i2 to index
+    %low_bits = arith.extui %low : i2 to $T
+    %value = scf.index_switch %flag -> $T
+      case 1 { scf.yield %a : $T } case 3 { scf.yield %low_bits : $T } default { scf.yield %b : $T }
+    %y = arith.subi %x, %value : $T
+    atomic.yield %y : $T";
+const GUARDED_COMPARE_AND_SET: &str = "%same = arith.cmpi eq, %x, %a : $T
+    %both = arith.andi %same, %c : i1
+    atomic.yield %b if %both : $T";
+
 fn quick(types: &[&str], bodies: &[&str]) -> Vec<Case> {
     let case = |ty, body| Case::new(ty, body).with(|case| case.inputs = Inputs::Quick);
     types
@@ -71,6 +89,42 @@ fn branches_and_loops() {
         &["i8", "i32", "i64"],
         &[BLOCKS, COUNTED_LOOP, BRANCH_LOOP],
     ));
+}
+
+#[test]
+fn switches_and_guards_that_fold() {
+    check(quick(
+        &["i8", "i32"],
+        &[SWITCH, INDEX_SWITCH, GUARDED_COMPARE_AND_SET],
+    ));
+}
+
+#[test]
+fn llvm_constants_of_another_width() {
+    let bodies = ["-3 : i8", "200 : ui8", "true", "-1 : index"].map(|constant| {
+        format!("%k = llvm.mlir.constant({constant}) : $T\n%y = llvm.add %x, %k : $T\natomic.yield %y : $T")
+    });
+    check(quick(&["i32"], &bodies.each_ref().map(String::as_str)));
+}
+
+#[test]
+fn vector_ops_and_branches_per_element() {
+    let branches = "%y = scf.if %c -> $T {
+          %product = arith.muli %x, %a : $T
+          scf.yield %product : $T
+        } else {
+          scf.yield %b : $T
+        }
+        atomic.yield %y : $T";
+    let bits = "%bits = vector.bitcast %x : $T to vector<3xi32>
+        %square = arith.muli %bits, %bits : vector<3xi32>
+        %y = vector.bitcast %square : vector<3xi32> to $T
+        atomic.yield %y : $T";
+    let fma = "%y = vector.fma %x, %a, %b : $T\natomic.yield %y : $T";
+    let mut cases = quick(&["vector<3xi32>", "vector<4xi32>"], &[branches]);
+    cases.extend(quick(&["vector<3xf32>"], &[bits, fma]));
+    cases.iter_mut().for_each(|case| case.per_element = true);
+    check(cases);
 }
 
 #[test]
