@@ -22,6 +22,11 @@ test-gpu: build
 	python3 tools/tests/gpu/compile.py $(DIALECT_OPT) build/gpu-tests
 	python3 tools/tests/gpu/run.py build/gpu-tests
 
+# The C API and the mlir-opt plugin, in one library. PROFILE=release optimises it.
+.PHONY: plugin
+plugin: setup
+	@$(WITH_TOOLS) tools/capi/link.sh build/libmlir_atomics.so $(PROFILE)
+
 lint: setup
 	@$(WITH_TOOLS) scripts/lint.sh
 

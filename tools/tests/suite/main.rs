@@ -17,6 +17,7 @@ mod metal;
 #[cfg(target_arch = "x86_64")]
 mod metal_host;
 mod nvptx;
+mod plugin;
 mod random_bodies;
 mod scatter_add;
 mod support;
