@@ -1,4 +1,4 @@
-# Every goal first installs what it lacks: see scripts/setup.sh.
+# Every goal that needs LLVM first installs what it lacks: see scripts/setup.sh.
 
 # Looked up when a recipe runs, which is after the set-up.
 LLVM_PREFIX = $$(scripts/llvm-prefix.sh)
@@ -7,7 +7,7 @@ WITH_TOOLS = PATH="$$PATH:$${CARGO_HOME:-$$HOME/.cargo}/bin" \
 CARGO = $(WITH_TOOLS) cargo
 DIALECT_OPT = $${CARGO_TARGET_DIR:-target}/debug/dialect-opt
 
-.PHONY: run test lint review docs bench bench-gpu gpu-kernels ptx build setup
+.PHONY: bench-compile install run test lint review docs bench bench-gpu gpu-kernels ptx build setup
 
 # Lowers an example to AIR.
 run: build
@@ -36,6 +36,12 @@ review: setup
 	-@INSTA_UPDATE=new $(CARGO) test --workspace --test snapshots -- --quiet >/dev/null
 	@$(CARGO) insta review --workspace
 
+# The snapshot changes since the git revision BASE as Markdown, weaker atomics first. Needs no LLVM.
+.PHONY: snapshot-summary
+snapshot-summary:
+	@PATH="$$PATH:$${CARGO_HOME:-$$HOME/.cargo}/bin" \
+		cargo run --quiet --package mlir-atomics-summary -- -- "$${BASE:-HEAD}"
+
 # Rewrites the generated parts of the docs.
 docs: setup
 	@INSTA_UPDATE=always $(CARGO) test --workspace --test suite docs::
@@ -51,6 +57,11 @@ bench-gpu: gpu-kernels
 	python3 benches/gpu/report.py build/gpu/times.json
 	python3 benches/gpu/chart.py build/gpu/times.json build/gpu/performance.png
 
+# Times a release build of dialect-opt beside mlir-opt and mlir-translate.
+bench-compile: setup
+	@$(CARGO) build --release --workspace --bin dialect-opt
+	python3 benches/compile_speed.py $${CARGO_TARGET_DIR:-target}/release/dialect-opt "$(LLVM_PREFIX)/bin"
+
 # The only step of bench-gpu that needs LLVM. It needs no GPU.
 gpu-kernels: build
 	python3 benches/gpu/compile.py --dialect-opt $(DIALECT_OPT) --mlir-opt "$(LLVM_PREFIX)/bin/mlir-opt"
@@ -59,6 +70,10 @@ gpu-kernels: build
 ptx: build
 	@mkdir -p build
 	$(DIALECT_OPT) --convert-atomic-to-nvptx --emit=asm -o build/scatter-add.ptx snapshots/scatter-add.mlir
+
+# Puts dialect-opt and dialect-check in Cargo's bin folder.
+install: setup
+	@$(CARGO) install --locked --path tools
 
 build: setup
 	@$(CARGO) build --workspace

@@ -1,0 +1,38 @@
+//! `snapshot-summary`: what changed in the snapshots since a git revision, weaker atomics first.
+
+mod compare;
+mod git;
+mod operation;
+mod read;
+mod report;
+mod words;
+
+use clap::Parser;
+use std::{
+    io::{self, Write},
+    process::ExitCode,
+};
+
+/// Summarises the changes to snapshots/ between a git revision and the working tree as Markdown.
+#[derive(Parser)]
+#[command(name = "snapshot-summary", version)]
+struct Arguments {
+    /// The revision to compare with
+    #[arg(default_value = "HEAD")]
+    base: String,
+}
+
+fn main() -> ExitCode {
+    match summarise(&Arguments::parse().base) {
+        Err(error) if error.kind() != io::ErrorKind::BrokenPipe => {
+            eprintln!("snapshot-summary: error: {error}");
+            ExitCode::FAILURE
+        }
+        _ => ExitCode::SUCCESS,
+    }
+}
+
+fn summarise(base: &str) -> io::Result<()> {
+    let changes = git::changed_snapshots(base)?;
+    io::stdout().write_all(report::markdown(base, &changes).as_bytes())
+}

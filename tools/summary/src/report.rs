@@ -1,0 +1,127 @@
+//! Writes the summary as Markdown.
+
+use crate::{compare, git::Change, read};
+use std::collections::BTreeMap;
+
+/// From the top down.
+const LEVELS: [&str; 5] = ["mem", "legalized", "target", "llvm", "asm"];
+const ALL: &str = "all";
+
+/// The levels that each row of a table holds for.
+type Rows<const N: usize> = BTreeMap<[String; N], Vec<String>>;
+
+struct Snapshot<'c> {
+    case: &'c str,
+    target: &'c str,
+    /// None for a snapshot that is no level of a case, such as a matrix.
+    level: Option<&'c str>,
+    change: &'c Change,
+}
+
+impl<'c> Snapshot<'c> {
+    fn new(change: &'c Change) -> Self {
+        let (case, file) = change.name.rsplit_once('/').unwrap_or(("", &change.name));
+        let (target, level) = file.rsplit_once('.').unwrap_or((ALL, file));
+        let (case, target, level) = match LEVELS.contains(&level) {
+            true => (case, target, Some(level)),
+            false => (&*change.name, ALL, None),
+        };
+        Self {
+            case,
+            target,
+            level,
+            change,
+        }
+    }
+
+    fn new_refusal(&self) -> Option<&'c str> {
+        let was_lowered = read::refusal(self.change.old.as_ref()?).is_none();
+        read::refusal(self.change.new.as_ref()?).filter(|_| was_lowered)
+    }
+
+    /// Each weakening, after the name of its function.
+    fn weakenings(&self, all: &[Self]) -> Vec<(String, String)> {
+        let (Some(level), Some(old)) = (self.level, &self.change.old) else {
+            return Vec::new();
+        };
+        if let Some(error) = self.new_refusal() {
+            return vec![(ALL.into(), format!("now refused: {error}"))];
+        }
+        let old = read::functions(level, old);
+        let Some(new) = &self.change.new else {
+            // The levels below a refusal go with it.
+            let mut siblings = (all.iter()).filter(|it| (it.case, it.target) == self.place());
+            let is_news = !old.is_empty() && siblings.all(|it| it.new_refusal().is_none());
+            return Vec::from_iter(is_news.then(|| (ALL.into(), "the snapshot is gone".into())));
+        };
+        let new = read::functions(level, new);
+        let in_functions = old.iter().flat_map(|(name, operations)| {
+            let found = compare::weakenings(operations, new.get(name).map_or(&[], |it| it));
+            found.into_iter().map(|it| (name.clone(), it))
+        });
+        in_functions.collect()
+    }
+
+    fn place(&self) -> (&'c str, &'c str) {
+        (self.case, self.target)
+    }
+}
+
+pub fn markdown(base: &str, changes: &[Change]) -> String {
+    let title = format!("## Snapshots against {}\n\n", escape(base));
+    if changes.is_empty() {
+        return title + "No snapshot changed.\n";
+    }
+    let mut snapshots: Vec<_> = changes.iter().map(Snapshot::new).collect();
+    snapshots.sort_by_key(|it| LEVELS.iter().position(|&level| Some(level) == it.level));
+    let (mut weaker, mut changed) = (Rows::new(), Rows::new());
+    for snapshot in &snapshots {
+        let (case, target) = snapshot.place();
+        let level = snapshot.level.unwrap_or("not compared; read the diff");
+        for (function, what) in snapshot.weakenings(&snapshots) {
+            let row = [case.into(), target.into(), function, what];
+            weaker.entry(row).or_default().push(level.into());
+        }
+        let how = match (&snapshot.change.old, &snapshot.change.new) {
+            (None, _) => "added",
+            (_, None) => "removed",
+            _ => "changed",
+        };
+        let row = [case, target, how].map(String::from);
+        changed.entry(row).or_default().push(level.into());
+    }
+    let weaker = match weaker.is_empty() {
+        true => "None found.\n".into(),
+        false => table(["Case", "Target", "Function", "Weakening"], &weaker),
+    };
+    let changed = table(["Case", "Target", "Change"], &changed);
+    format!("{title}### Weaker atomics\n\n{weaker}\n### All changes\n\n{changed}")
+}
+
+fn table<const N: usize>(headings: [&str; N], rows: &Rows<N>) -> String {
+    let rule = "|---".repeat(N + 1);
+    let mut text = format!("| {} | Levels |\n{rule}|\n", headings.join(" | "));
+    for (cells, levels) in rows {
+        let cells = cells.each_ref().map(|cell| escape(cell)).join(" | ");
+        text += &format!("| {cells} | {} |\n", levels.join(", "));
+    }
+    text
+}
+
+/// Keeps text from becoming markup, a link or the end of a cell.
+fn escape(text: &str) -> String {
+    let characters: Vec<_> = text.chars().collect();
+    let is_in_word = |at: usize| characters.get(at).is_some_and(|it| it.is_alphanumeric());
+    let mut escaped = String::new();
+    for (at, &character) in characters.iter().enumerate() {
+        match character {
+            _ if character.is_control() => escaped.push(' '),
+            '_' if at > 0 && is_in_word(at - 1) && is_in_word(at + 1) => escaped.push('_'),
+            '.' if characters[..at].ends_with(&['w'; 3]) => escaped.push_str("\\."),
+            '-' | '.' | ',' | '/' | '=' | ';' | '(' | ')' => escaped.push(character),
+            _ if character.is_ascii_punctuation() => escaped.extend(['\\', character]),
+            _ => escaped.push(character),
+        }
+    }
+    escaped
+}
