@@ -1,6 +1,6 @@
 //! From the targets' dialects to LLVM IR, assembly or an object.
 
-use crate::{Options, target::FAMILIES};
+use crate::{Options, diagnostic::capture, target::FAMILIES};
 use melior::ir::Module;
 use mlir_atomics_conversions::{Audit, Planner, Target, Targets, convert_target_to_llvm};
 use mlir_atomics_dialects::ir::{Error, Op, Reported, report_all};
@@ -8,12 +8,6 @@ use mlir_atomics_emit::{
     Format, Listing, Settings, compile, llvm::Outlined, translate, translate_outlined,
 };
 use std::sync::Arc;
-
-/// The reasons have gone to the context's diagnostic handlers, with their locations.
-#[derive(Clone, Copy, Debug, thiserror::Error)]
-#[error("the module could not be compiled; see the diagnostics")]
-#[non_exhaustive]
-pub struct Failed;
 
 /// Lowers the rest of a module whose atomics are in a target's dialect, and gives its code.
 ///
@@ -26,12 +20,15 @@ pub fn emit(
     format: Format,
     opt_level: Option<u8>,
     options: &Options,
-) -> Result<Vec<u8>, Failed> {
-    emit_with(Op::of_module(module), None, format, opt_level, options).map_err(|Reported| Failed)
+) -> Result<Vec<u8>, crate::Error> {
+    let step = |_: &_, module: &mut Module| {
+        emit_with(Op::of_module(module), None, format, opt_level, options).ok()
+    };
+    capture(module, step).map(|(code, _)| code)
 }
 
-/// With `outlined`, `root` holds only the atomics of that LLVM module.
-pub(crate) fn emit_with(
+/// Errors go to the context's handlers. With `outlined`, `root` holds only that LLVM module's atomics.
+pub fn emit_with(
     root: Op,
     outlined: Option<Outlined>,
     format: Format,

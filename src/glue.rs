@@ -172,3 +172,8 @@ pub fn upstream_dependencies() -> [MlirDialectHandle; 9] {
         ]
     }
 }
+
+pub fn as_context<'r>(context: &'r melior::ContextRef) -> &'r melior::Context {
+    // SAFETY: the result points into `context`, and lives no longer than it.
+    unsafe { context.to_ref() }
+}

@@ -1,5 +1,8 @@
 //! For this project's own tools. None of this is stable.
 
+pub use crate::emit::emit_with;
+pub use mlir_atomics_emit::llvm::{Input, Outlined};
+
 use crate::{Options, Target};
 use mlir_atomics_conversions::{self as conversions, Settings};
 use std::sync::Arc;

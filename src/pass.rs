@@ -1,7 +1,14 @@
 //! The passes, and adding them to a pass manager.
 
-use crate::{OptionError, Options, Target, glue, register_passes, target::FAMILIES};
-use melior::pass::OperationPassManager;
+use crate::{
+    Diagnostic, Error, OptionError, Options, Target, diagnostic::capture, glue, register_passes,
+    target::FAMILIES,
+};
+use melior::{
+    Context,
+    ir::Module,
+    pass::{OperationPassManager, PassManager},
+};
 use mlir_atomics_conversions::{self as conversions, Family, Settings};
 use mlir_atomics_dialects::ir::{Op, Reported};
 use strum::{EnumMessage, IntoStaticStr, VariantArray};
@@ -85,6 +92,40 @@ impl Pass {
             }
         }
     }
+}
+
+/// Runs passes on a module, in order, and gives their remarks.
+///
+/// ```
+/// use mlir_atomics::{Options, Pass, melior::ir::Module};
+///
+/// let context = mlir_atomics::context();
+/// let source = "func.func @f() {\n  mem.fence acquire device\n  return\n}";
+/// let mut module = Module::parse(&context, source).unwrap();
+/// let mut options = Options::default();
+/// options.set("target", "metal-3.0")?;
+///
+/// let error = mlir_atomics::run(&mut module, &[Pass::ConvertAtomicToAir], &options).unwrap_err();
+/// assert_eq!(error.diagnostics[0].position.as_ref().unwrap().1, 2);
+/// assert!(error.diagnostics[0].message.contains("fences need MSL 3.2"));
+/// # Ok::<(), mlir_atomics::OptionError>(())
+/// ```
+pub fn run(
+    module: &mut Module,
+    passes: &[Pass],
+    options: &Options,
+) -> Result<Vec<Diagnostic>, Error> {
+    let step = |context: &Context, module: &mut Module| {
+        let manager = PassManager::new(context);
+        // The passes rely on what the verifier checks, and a builder checks nothing.
+        Op::of_module(module).verify().then_some(())?;
+        passes
+            .iter()
+            .try_for_each(|&pass| add_pass(manager.as_operation_pass_manager(), pass, options))
+            .ok()?;
+        manager.run(module).ok()
+    };
+    capture(module, step).map(|((), remarks)| remarks)
 }
 
 /// Appends a pass to a pass manager.

@@ -6,8 +6,9 @@ use crate::{
 };
 use mlir_atomics_dialects::{
     Space, ValueType,
-    ir::{Builder, Op, Type, Value},
+    ir::{Block, Builder, Op, Type, Value},
 };
+use rustc_hash::FxHashMap;
 
 /// A memref with its indices, or a pointer with none.
 #[derive(Clone)]
@@ -80,7 +81,12 @@ impl Address {
     }
 
     /// Computes the pointer through the memref's descriptor, which keeps its provenance.
-    pub fn pointer(&self, b: &Builder, planner: &Planner) -> Result<Value, String> {
+    fn pointer(
+        &self,
+        b: &Builder,
+        planner: &Planner,
+        known: &mut Pointers,
+    ) -> Result<Value, String> {
         let (context, memref) = (b.context(), self.base.ty());
         let Some((strides, offset)) = memref.strides_and_offset() else {
             return Ok(self.base);
@@ -92,14 +98,16 @@ impl Address {
             fields.extend([index.array(strides.len() as u32); 2]);
         }
         let convert = |value, ty| b.cast("builtin.unrealized_conversion_cast", value, ty);
-        let descriptor = convert(self.base, context.struct_type(&fields));
+        let (descriptor, base) = *known.descriptors.entry(self.base).or_insert_with(|| {
+            let descriptor = convert(self.base, context.struct_type(&fields));
+            (descriptor, b.field(descriptor, &[1], pointer))
+        });
         let field = |position: &[i64], ty| b.field(descriptor, position, ty);
         let number = |known: Option<i64>, position: &[i64]| match known {
             Some(known) => b.llvm_constant(index, known as u128),
             None => field(position, index),
         };
 
-        let base = field(&[1], pointer);
         let mut terms = Vec::from_iter((offset != Some(0)).then(|| number(offset, &[2])));
         for (dimension, (&value, &stride)) in self.indices.iter().zip(&strides).enumerate() {
             let value = convert(value, index);
@@ -121,6 +129,33 @@ impl Address {
             .into_iter()
             .reduce(|sum, term| b.binary("llvm.add", sum, term));
         Ok(sum.map_or(base, |elements| b.offset_pointer(base, element, elements)))
+    }
+}
+
+/// Computes pointers for ops in the order of their block, and reuses what that block already has.
+#[derive(Default)]
+pub struct Pointers {
+    block: Option<Block>,
+    /// Each memref's descriptor and aligned pointer.
+    descriptors: FxHashMap<Value, (Value, Value)>,
+    pointers: FxHashMap<Vec<Value>, Value>,
+}
+
+impl Pointers {
+    /// The pointer for the op's leading address.
+    pub fn of(&mut self, op: Op, planner: &Planner) -> Result<Value, String> {
+        if self.block != op.block() {
+            *self = Self {
+                block: op.block(),
+                ..Self::default()
+            };
+        }
+        let address = Address::of(op).0;
+        if let Some(&pointer) = self.pointers.get(&address.operands()) {
+            return Ok(pointer);
+        }
+        let pointer = address.pointer(&Builder::before(op), planner, self)?;
+        Ok(*self.pointers.entry(address.operands()).or_insert(pointer))
     }
 }
 

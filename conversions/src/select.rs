@@ -3,15 +3,20 @@
 use crate::{
     Action, LaneOp, LlvmOps, Operation, Planner, Query, Settings, Targets,
     access::{self, Access, Reader},
-    address::Address,
+    address::Pointers,
 };
 use mlir_atomics_dialects::ir::{Builder, Error, Op, Reported, Value, report_all};
 
 pub fn convert_mem_to_target(root: Op, settings: &Settings) -> Result<(), Reported> {
     let (mut targets, mut reader) = (Targets::new(settings), Reader::default());
     let ops = targets.ops(root, |op| {
-        access::is_mem_atomic(op) || is_derived_address(op) || op.name() == "atomic.modify"
+        access::is_mem_atomic(op)
+            || is_derived_address(op)
+            || op.name() == "atomic.modify"
+            || LaneOp::of(op).is_some()
     })?;
+    let (lane_ops, ops): (Vec<_>, Vec<_>) =
+        ops.into_iter().partition(|&op| LaneOp::of(op).is_some());
     let (mut addresses, atomics): (Vec<_>, Vec<_>) =
         ops.iter().partition(|&&op| is_derived_address(op));
     let planned = report_all(atomics.into_iter().map(|op| {
@@ -33,7 +38,7 @@ pub fn convert_mem_to_target(root: Op, settings: &Settings) -> Result<(), Report
         }
         addresses = waiting;
     }
-    for op in targets.ops(root, |op| LaneOp::of(op).is_some())? {
+    for op in lane_ops {
         let target = targets.planner(op)?.target.clone();
         let lowered =
             LaneOp::of(op).and_then(|kind| target.lower_lane_op(&Builder::before(op), kind, op));
@@ -134,9 +139,8 @@ fn select(
 fn lower_derived_address(op: Op, planner: &Planner) -> Result<(), Error> {
     let b = Builder::before(op);
     let (byte, i32) = (b.context().int_type(8), b.context().int_type(32));
-    let pointer = Address::of(op)
-        .0
-        .pointer(&b, planner)
+    let pointer = Pointers::default()
+        .of(op, planner)
         .map_err(|cause| op.error(cause))?;
     let constant = |value| b.llvm_constant(i32, value);
     match op.int_attr("bytes") {

@@ -2,7 +2,8 @@
 
 use crate::{
     Action, Audit, Instruction, InstructionKind, LlvmOps, Operation, Planner, Query, Settings,
-    Symbols, Targets, address::Address,
+    Symbols, Targets,
+    address::{Address, Pointers},
 };
 use mlir_atomics_dialects::{
     Ordering, Promise, Scope, Shape, Space, ValueType,
@@ -24,12 +25,14 @@ pub fn convert_target_to_llvm(
     mut audit: Option<&mut Audit>,
 ) -> Result<(), Reported> {
     let (mut targets, symbols) = (Targets::new(settings), Symbols::default());
+    let mut pointers = Pointers::default();
     let is_instruction = |op: Op| settings.families.iter().any(|f| f.dialect == op.dialect());
     for op in root.collect(is_instruction) {
         let target = op.string_attr("target").unwrap_or_default();
         let planner = targets.named(&target).map_err(|cause| op.error(cause))?;
         let b = Builder::before(op);
-        let instruction = read(&b, op, &planner, &symbols).map_err(|cause| op.error(cause))?;
+        let instruction =
+            read(&b, op, &planner, &symbols, &mut pointers).map_err(|cause| op.error(cause))?;
         let start = op.previous();
         let results = planner.target.lower(&b, &instruction)?;
         if let Some(audit) = &mut audit {
@@ -45,6 +48,7 @@ fn read<'p>(
     op: Op,
     planner: &'p Planner,
     symbols: &'p Symbols,
+    pointers: &mut Pointers,
 ) -> Result<Instruction<'p>, String> {
     if planner.dialect() != op.dialect() {
         return Err(format!("{} is no op of {}", op.name(), planner.target));
@@ -60,11 +64,11 @@ fn read<'p>(
     };
     let mut space = Space::Generic;
     if kind != InstructionKind::Fence {
-        let (address, values) = Address::of(op);
+        let values = Address::of(op).1;
         let typed = values.first().copied().unwrap_or_else(|| op.result(0));
         instruction.ty = planner.value_type(typed.ty())?;
         space = planner.space_spelled(&instruction.word("space"))?;
-        let mut pointer = address.pointer(b, planner)?;
+        let mut pointer = pointers.of(op, planner)?;
         if space != Space::Generic {
             let number = planner.number_of(space)?;
             if ![Some(0), Some(number)].contains(&pointer.ty().pointer_space()) {

@@ -36,6 +36,11 @@ impl SoftFloats {
         };
         let applies =
             |op: Op| computes(op) && op.operands().iter().chain(&op.results()).any(is_unusual);
+        let mut has_unusual = false;
+        root.walk(|op| has_unusual |= op.operands().iter().chain(&op.results()).any(is_unusual));
+        if !has_unusual {
+            return;
+        }
         for op in root.collect(applies) {
             if let Some(value) = self.rewrite(&Builder::before(op), op) {
                 op.replace_with(&[value]);

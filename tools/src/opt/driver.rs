@@ -12,7 +12,7 @@ use crate::{
 };
 use mlir_atomics::{
     Options,
-    llvm_input::{self, Outlined},
+    internal::{self, Outlined},
     melior::{
         Context,
         ir::{Module, operation::OperationPrintingFlags},
@@ -105,7 +105,7 @@ impl<'a> Driver<'a> {
         name: &[u8],
         bytes: &[u8],
     ) -> Result<(Module<'a>, Option<Outlined<'a>>), Reported> {
-        let input = llvm_input::Input::parse(self.context, name, bytes)?;
+        let input = internal::Input::parse(self.context, name, bytes)?;
         if self.arguments.emit.code().is_none() {
             return Ok((input.import()?, None));
         }
@@ -124,12 +124,7 @@ impl<'a> Driver<'a> {
         let output = match arguments.emit.code() {
             Some(format) => {
                 let (level, options) = (arguments.opt_level, &self.emit_options);
-                match outlined {
-                    Some(outlined) => {
-                        llvm_input::emit(outlined, module, format, level, options).ok()
-                    }
-                    None => mlir_atomics::emit(module, format, level, options).ok(),
-                }
+                internal::emit_with(Op::of_module(module), outlined, format, level, options).ok()
             }
             None if arguments.emit == Emit::Bytecode => glue::bytecode(module),
             None => Some(glue::text(module, &printing_flags(&arguments.mlir))),

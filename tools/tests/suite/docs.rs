@@ -1,9 +1,13 @@
 //! The generated parts of the docs are current. `INSTA_UPDATE=always` rewrites them.
 
-use crate::support::{opt, repository};
+use crate::support::{opt, repository, run};
 use indexmap::IndexMap;
 use regex::{Captures, Regex};
-use std::{env, fs};
+use std::{
+    env, fs,
+    path::{Path, PathBuf},
+    process::Command,
+};
 
 /// Targets with the same matrix share it.
 fn matrices(targets: &str) -> String {
@@ -19,9 +23,81 @@ fn matrices(targets: &str) -> String {
         })
 }
 
+/// What mlir-tblgen makes of a dialect's ODS records, one heading level down.
+fn manual(dialect_and_file: &str) -> String {
+    let (dialect, file) = dialect_and_file.split_once(' ').unwrap();
+    let llvm = Path::new(mlir_atomics_build::LLVM_PREFIX);
+    let mut tblgen = Command::new(llvm.join("bin/mlir-tblgen"));
+    tblgen
+        .args([
+            "-gen-dialect-doc",
+            "-dialect",
+            dialect,
+            "-Idialects/ods",
+            file,
+            "-I",
+        ])
+        .arg(llvm.join("include"));
+    let text = run(tblgen.current_dir(repository()), b"").success();
+    // The enumerations are the same for every dialect, and the page lists them once.
+    let text = text
+        .split("\n## Enums")
+        .next()
+        .unwrap()
+        .replace("[TOC]", "");
+    let text = Regex::new(r"(?m)^#| \(::?mlir_atomics.*\)$| \(mlir_atomics.*\)$")
+        .unwrap()
+        .replace_all(
+            &text,
+            |found: &Captures| if &found[0] == "#" { "##" } else { "" },
+        );
+    let text = Regex::new(r"(?m)^(Traits|Interfaces|Effects): .*$")
+        .unwrap()
+        .replace_all(&text, "");
+    Regex::new(r"\n{3,}")
+        .unwrap()
+        .replace_all(text.trim_end(), "\n\n")
+        .into()
+}
+
+#[test]
+fn links_lead_to_files_and_headings() {
+    let link = Regex::new(r"\]\(([^):#]*)(?:#([^)]*))?\)").unwrap();
+    for page in pages().chain([repository().join("README.md")]) {
+        for found in link.captures_iter(&fs::read_to_string(&page).unwrap()) {
+            let file = if found[1].is_empty() {
+                page.clone()
+            } else {
+                page.with_file_name(&found[1])
+            };
+            assert!(file.exists(), "{}: {}", page.display(), &found[0]);
+            if let Some(anchor) = found.get(2) {
+                let text = fs::read_to_string(file)
+                    .unwrap()
+                    .to_lowercase()
+                    .replace(' ', "-");
+                assert!(
+                    text.contains(&format!("#-{}\n", anchor.as_str())),
+                    "{}: {}",
+                    page.display(),
+                    &found[0]
+                );
+            }
+        }
+    }
+}
+
+fn pages() -> impl Iterator<Item = PathBuf> {
+    let paths = fs::read_dir(repository().join("docs"))
+        .unwrap()
+        .map(|entry| entry.unwrap().path());
+    paths.filter(|path| path.extension().is_some_and(|extension| extension == "md"))
+}
+
 fn generate(what: &str) -> String {
     match what.split_once(' ') {
         Some(("support-matrix", targets)) => matrices(targets),
+        Some(("dialect", dialect_and_file)) => manual(dialect_and_file),
         _ => panic!("nothing generates `{what}`"),
     }
 }
@@ -30,11 +106,7 @@ fn generate(what: &str) -> String {
 fn generated_parts_are_current() {
     let part = Regex::new(r"(?s)<!-- generated: ([^\n]*) -->\n.*?<!-- end -->").unwrap();
     let mut parts = 0;
-    for entry in fs::read_dir(repository().join("docs")).unwrap() {
-        let path = entry.unwrap().path();
-        if path.extension().is_none_or(|extension| extension != "md") {
-            continue;
-        }
+    for path in pages() {
         let stored = fs::read_to_string(&path).unwrap();
         let current = part.replace_all(&stored, |found: &Captures| {
             parts += 1;
