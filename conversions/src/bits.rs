@@ -41,7 +41,11 @@ pub fn from_bits(b: &Builder, bits: Value, ty: ValueType) -> Value {
     let ints = result.with_element(b.context().int_type(ty.element.bits()));
     let ints = match ty.shape {
         Shape::Scalar => b.trunc(bits, ints),
-        _ => b.cast("llvm.bitcast", bits, ints),
+        // A ragged vector's integer, such as i24, is stored in more bits than the vector.
+        _ => {
+            let exact = b.trunc(bits, b.context().int_type(ty.stored_bits()));
+            b.cast("llvm.bitcast", exact, ints)
+        }
     };
     match ty.element {
         Scalar::Int(_) => ints,

@@ -104,11 +104,12 @@ impl Input {
         if UTF16_MARKS.iter().any(|mark| self.bytes.starts_with(mark)) {
             return Err(self.error_at(0, "the input is UTF-16; save it as UTF-8".into()));
         }
-        if !self.is_mlir_text() {
-            return Ok(());
-        }
-        limits::check(&self.bytes)
-            .map_err(|(offset, excess)| self.error_at(offset, excess.to_string()))
+        let checked = match self.language() {
+            Language::LlvmText => limits::llvm::check(&self.bytes),
+            _ if self.is_mlir_text() => limits::check(&self.bytes),
+            _ => Ok(()),
+        };
+        checked.map_err(|(offset, excess)| self.error_at(offset, excess.to_string()))
     }
 
     fn error_at(&self, offset: usize, message: String) -> Failure {

@@ -3,6 +3,8 @@
 //! One pass over the bytes, which knows only comments, strings, brackets and aliases. Whatever is
 //! malformed is left for the parser to report.
 
+pub mod llvm;
+
 use std::collections::HashMap;
 
 pub const MAX_BYTES: usize = 256 << 20;
@@ -25,6 +27,8 @@ pub enum Excess {
     AliasDepth,
     #[error("this alias expands to more than the limit of {} MiB; make it smaller", MAX_BYTES >> 20)]
     AliasSize,
+    #[error("types or constants nest deeper than the limit of {MAX_NESTING}; flatten them")]
+    LlvmNesting,
 }
 
 /// Gives the first excess, with its byte offset.

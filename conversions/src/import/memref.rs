@@ -36,6 +36,13 @@ pub fn import(b: &Builder, op: Op, settings: &Settings) -> Result<Vec<Value>, Er
         base: indices.remove(0),
         indices,
     };
+    // Upstream's verifier checks this only for `atomic_rmw`.
+    let (rank, count) = (address.base.ty().shape().len(), address.indices.len());
+    if count != rank {
+        return Err(op.error(format!(
+            "a memref of rank {rank} needs as many indices, not {count}"
+        )));
+    }
     let access = update(
         op,
         address,

@@ -10,10 +10,28 @@ use mlir_atomics_dialects::{
 
 pub fn lower(b: &Builder, instruction: &Instruction) -> Vec<Value> {
     let (atomic, results) = llvm_atomic(b, instruction);
+    match instruction.kind {
+        InstructionKind::Fence => {}
+        InstructionKind::Store => widen_address(atomic, 1),
+        _ => widen_address(atomic, 0),
+    }
     if let InstructionKind::Rmw(kind @ (Add | Sub | And | Or | Xor)) = instruction.kind {
         keep_form(atomic, kind, instruction.op.result(0));
     }
     results
+}
+
+/// LLVM aborts on a locked instruction through a `__ptr32`, whose spaces are 270 and 271.
+fn widen_address(atomic: Op, position: usize) {
+    let mut operands = atomic.operands();
+    if let Some(270 | 271) = operands[position].ty().pointer_space() {
+        let b = Builder::before(atomic);
+        let wide = b.context().pointer_type(0);
+        let cast = b.cast("llvm.addrspacecast", operands[position], wide);
+        // The optimiser would fold the cast back into the access.
+        operands[position] = hide(&b, cast);
+        atomic.set_operands(&operands);
+    }
 }
 
 /// Hides from the optimiser what would make it spoil the instruction. `old` still has the uses.

@@ -94,3 +94,24 @@ fn long_but_shallow_text_is_within_the_limits() {
     );
     assert_contains(&opt(&[], source).success(), "test.list");
 }
+
+#[test]
+fn nesting_in_llvm_ir() {
+    let array = |depth| {
+        let (open, close) = ("[1 x ".repeat(depth), "]".repeat(depth));
+        format!("@g = external global {open}i8{close}")
+    };
+    // Each type is used before it is defined.
+    let named = |depth| {
+        let link = |i| format!("%t{i} = type {{ %t{} }}\n", i + 1);
+        let chain: String = (0..depth).map(link).collect();
+        format!("{chain}%t{depth} = type {{ i8 }}\n@g = external global %t0")
+    };
+    let brackets = "([{<".repeat(2000);
+    let shallow = format!("; {brackets}\nsource_filename = \"\\5C{brackets}\"\n@g = global i8 0");
+    for source in [array(1000), named(1000), shallow] {
+        opt(&["--convert-atomic-to-x86", "--emit=llvm"], source).success();
+    }
+    assert_refused(&array(50_000), "1:5022:", "limit of 1000");
+    assert_refused(&named(50_000), "49000:1:", "limit of 1000");
+}
