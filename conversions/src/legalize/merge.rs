@@ -57,7 +57,7 @@ impl Runs {
             self.lane,
             b.constant(self.lane.ty(), (self.lanes.count - 1).into()),
         );
-        b.unary("math.ctlz", b.shl(self.firsts, to_top))
+        count_zeros(b, "llvm.intr.ctlz", b.shl(self.firsts, to_top))
     }
 
     /// A bit for the last lane of each run from this lane on, with this lane's at the bottom.
@@ -81,7 +81,7 @@ impl Runs {
         self.lanes.shuffle(
             b,
             bits,
-            b.add(self.lane, b.unary("math.cttz", self.lasts(b))),
+            b.add(self.lane, count_zeros(b, "llvm.intr.cttz", self.lasts(b))),
         )
     }
 
@@ -217,8 +217,14 @@ fn in_lane_order(
         || b.bool(true),
         |&write| {
             let from_first = b.shr(runs.lanes.ballot(b, write), b.sub(runs.lane, before));
-            b.compare(Ule, b.unary("math.cttz", from_first), before)
+            b.compare(Ule, count_zeros(b, "llvm.intr.cttz", from_first), before)
         },
     );
     [results[2], results[3], writes]
+}
+
+/// Not `math.ctlz` and `math.cttz`, which a host's `convert-gpu-to-nvvm` would leave behind.
+fn count_zeros(b: &Builder, intrinsic: &str, bits: Value) -> Value {
+    let op = b.op(intrinsic).operands(&[bits]);
+    op.int("is_zero_poison", 1, 0).value(bits.ty())
 }
