@@ -1,4 +1,7 @@
 // Counts bytes: bins[data[t]] += 1, one byte for each thread.
+//
+// The body folds to one native add. Only the end of the kernel publishes the counts, so `relaxed`
+// is enough. All workgroups share the bins, so the scope is `device`. Integers need no promise.
 // TARGETS: metal-4.1 gfx942 sm_90
 module attributes {gpu.container_module} {
   gpu.module @kernels {

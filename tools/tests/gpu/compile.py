@@ -12,6 +12,8 @@ from pathlib import Path
 import litmus_kernels
 import update_kernels
 
+EXAMPLES = Path(__file__).resolve().parents[3] / "examples"
+
 FENCED = """gpu.func @fenced(%data: !llvm.ptr<1>, %counter: !llvm.ptr<1>, %v: i32) kernel {
 llvm.store %v, %data : i32, !llvm.ptr<1>
 mem.fence release device
@@ -63,6 +65,9 @@ def main() -> None:
         for target in ("sm_90", "sm_70"):
             stem = folder / f"litmus-{target}"
             to_ptx(tool, stem, litmus_kernels.source(), target, "auto")
+        for example in sorted(EXAMPLES.glob("*.mlir")):
+            stem = folder / f"example-{example.stem}"
+            to_ptx(tool, stem, example.read_text(), "sm_90", "auto")
         for job in jobs:
             job.result()
 

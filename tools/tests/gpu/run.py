@@ -16,6 +16,7 @@ SKIPPED = 77
 
 try:
     import cupy
+    from run_examples import EXAMPLES, is_example_right
     from run_litmus import litmus_faults, spin_lock_faults
     from run_updates import far_address_faults, faults
 
@@ -36,6 +37,10 @@ def load(path: Path, target: str) -> cupy.RawModule | None:
 
 
 def all_faults(folder: Path) -> Iterator[str]:
+    for name in EXAMPLES:
+        module = load(folder / f"example-{name}.ptx", "sm_90")
+        if module and not is_example_right(name, module):
+            yield f"examples/{name}.mlir differs from NumPy"
     for target in ("sm_90", "sm_70"):
         if module := load(folder / f"litmus-{target}.ptx", target):
             yield from litmus_faults(module)

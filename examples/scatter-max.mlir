@@ -1,0 +1,26 @@
+// out[index[t]] = max(out[index[t]], values[t]), one value for each thread. `out` starts at -inf.
+//
+// `no_nan` promises that neither array holds a NaN, which turns a compare-exchange loop into integer
+// min and max. `skip_unchanged` allows a value that is no new maximum to cost only a load, as it does
+// on sm_90. That is right because nothing synchronises through `out`, which is also why the op is
+// `relaxed`. All workgroups share `out`, so the scope is `device`.
+// TARGETS: metal-4.1 gfx942 sm_90
+!out = memref<1024xf32, #gpu.address_space<global>>
+!index = memref<1048576xi32, #gpu.address_space<global>>
+!values = memref<1048576xf32, #gpu.address_space<global>>
+module attributes {gpu.container_module} {
+  gpu.module @kernels {
+    gpu.func @scatter_max(%out: !out, %index: !index, %values: !values) kernel {
+      %t = gpu.global_id x
+      %slot = memref.load %index[%t] : !index
+      %i = arith.index_castui %slot : i32 to index
+      %value = memref.load %values[%t] : !values
+      %old, %new = atomic.modify relaxed device %out[%i] assume(no_nan, skip_unchanged) : !out -> f32 {
+      ^bb0(%x: f32):
+        %larger = arith.maximumf %x, %value : f32
+        atomic.yield %larger : f32
+      }
+      gpu.return
+    }
+  }
+}
