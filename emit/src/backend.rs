@@ -52,6 +52,8 @@ pub trait Backend {
 pub struct Platform {
     pub triple: String,
     pub cpu: String,
+    /// Atomics that were lowered for one chip of the family are wrong on another.
+    pub needs_exact_cpu: bool,
     pub features: &'static str,
     /// The data layout of a target that LLVM has no back end for.
     pub foreign_layout: Option<&'static str>,

@@ -98,6 +98,15 @@ fn optimise(
         (None, Format::Llvm) => None,
         (level, _) => level.or(Some(DEFAULT_OPT_LEVEL)),
     };
+    if let Some(other) = module
+        .other_cpu(&platform.cpu)
+        .filter(|_| platform.needs_exact_cpu)
+    {
+        return Err(format!(
+            "the module is for {other}, but its atomics are lowered for {}; pass --target={other}",
+            platform.cpu
+        ));
+    }
     backend.complete_module(module)?;
     if platform.is_gpu {
         module.spread_convergence();

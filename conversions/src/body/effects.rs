@@ -56,6 +56,14 @@ pub fn touches_no_memory(call: Op, symbols: &Symbols) -> bool {
 }
 
 pub fn never_returns(op: Op, symbols: &Symbols) -> bool {
+    // A helper that only traps is seldom marked.
+    let entry = symbols
+        .callee(op)
+        .and_then(|function| function.regions().next()?.entry());
+    is_trap(op, symbols) || entry.is_some_and(|entry| entry.ops().any(|op| is_trap(op, symbols)))
+}
+
+fn is_trap(op: Op, symbols: &Symbols) -> bool {
     match op.name() {
         "llvm.unreachable" | "ub.unreachable" | "llvm.intr.trap" | "llvm.intr.ubsantrap" => true,
         "cf.assert" => op.operand(0).constant().and_then(|c| c.as_bits()) == Some(0),

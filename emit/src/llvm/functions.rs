@@ -143,6 +143,29 @@ impl Module {
         }
     }
 
+    /// A CPU other than this one that some function names.
+    pub(crate) fn other_cpu(&self, cpu: &str) -> Option<String> {
+        const KEY: &str = "target-cpu";
+        let named = |function| unsafe {
+            let attribute = LLVMGetStringAttributeAtIndex(
+                function,
+                FUNCTION,
+                KEY.as_ptr().cast(),
+                KEY.len() as u32,
+            );
+            let mut length = 0;
+            let text = (!attribute.is_null())
+                .then(|| LLVMGetStringAttributeValue(attribute, &mut length))?;
+            Some(
+                String::from_utf8_lossy(std::slice::from_raw_parts(text.cast(), length as usize))
+                    .into_owned(),
+            )
+        };
+        self.functions()
+            .filter_map(named)
+            .find(|named| !named.is_empty() && named != cpu)
+    }
+
     /// Names the CPU on each definition that names none, so that the IR compiles alike elsewhere.
     pub(crate) fn set_cpu(&mut self, cpu: &str, features: &str) {
         for (key, value) in [("target-cpu", cpu), ("target-features", features)] {

@@ -20,6 +20,7 @@ impl Backend for Amdgpu {
             triple: "amdgcn-amd-amdhsa".into(),
             cpu: self.chip.into(),
             mapping_key: "gcn",
+            needs_exact_cpu: true,
             is_gpu: true,
             intrinsic_dialect: Some("rocdl"),
             patterns: Some(ROCDL_PATTERNS),

@@ -5,7 +5,7 @@ use regex::Regex;
 /// How to read one target's final code. Each pattern sees a line with its spacing normalised.
 #[derive(Clone, Copy)]
 pub struct Syntax {
-    pub emit_flag: &'static str,
+    pub emit_flags: &'static [&'static str],
     /// Starts a function, whose name it captures.
     function: &'static str,
     keep: &'static str,
@@ -16,7 +16,7 @@ pub struct Syntax {
 }
 
 const AIR: Syntax = Syntax {
-    emit_flag: "--emit=llvm",
+    emit_flags: &["--emit=llvm"],
     function: r"^define .*?@([^(]+)\(",
     keep: r#"call .*@air\.|(^|= )(atomicrmw|cmpxchg|fence|(load|store) (atomic|volatile)) |^!air\.kernel|^!\d+ = !\{(ptr @|!\d|i32 \d+, !"air\.(buffer|thread|simd))"#,
     comment: "; ",
@@ -25,7 +25,7 @@ const AIR: Syntax = Syntax {
 
 /// Waits are kept: with the cache operations, they are what orders accesses.
 const AMDGPU: Syntax = Syntax {
-    emit_flag: "--emit=asm",
+    emit_flags: &["--emit=asm", "--audit"],
     function: r"^([A-Za-z_][\w.$]*):$",
     keep: r"^(\w+_atomic_|ds_|s_wait(cnt|_\w+cnt)|s_barrier|(buffer|global)_(wb|inv|gl\d))|^(global|flat|buffer)_.* (sc[01]|glc|dlc|scope:)",
     comment: ";",
@@ -33,7 +33,7 @@ const AMDGPU: Syntax = Syntax {
 };
 
 const PTX: Syntax = Syntax {
-    emit_flag: "--emit=asm",
+    emit_flags: &["--emit=asm", "--audit"],
     function: r"^(?:\.\w+ )?\.(?:entry|func) (?:\(.*?\) )?([\w$]+)",
     keep: r"\b(atom|red|redux|fence|membar|match|shfl|vote|bar)\.|\b(ld|st)\.(relaxed|acquire|release|volatile|mmio)",
     comment: "//",
@@ -42,7 +42,7 @@ const PTX: Syntax = Syntax {
 
 /// An atomic load or store is a plain move, so every move through a pointer is kept.
 const X86: Syntax = Syntax {
-    emit_flag: "--emit=asm",
+    emit_flags: &["--emit=asm", "--audit"],
     function: r"^([A-Za-z_][\w.$]*):$",
     keep: r"^(lock|xchg|cmpxchg|[lms]fence|pause|call)|^v?mov.*\(%r([a-d]x|[sd]i|\d+)[,)]",
     comment: "#",

@@ -47,7 +47,11 @@ impl Level {
                 &[legalize, select, "--convert-target-to-llvm"],
                 None,
             ),
-            level("asm", &[legalize, select, syntax.emit_flag], Some(syntax)),
+            level(
+                "asm",
+                &[&[legalize, select], syntax.emit_flags].concat(),
+                Some(syntax),
+            ),
         ]
     }
 

@@ -239,3 +239,13 @@ fn a_fat_buffer_memref_carries_its_scope() {
         );
     }
 }
+
+#[test]
+fn a_module_for_another_chip_is_refused() {
+    let source = "define void @f(ptr addrspace(7) %p) \"target-cpu\"=\"gfx1200\" {\n  store atomic i32 1, ptr addrspace(7) %p monotonic, align 4\n  ret void\n}";
+    assert_contains(
+        &opt(&["--convert-atomic-to-amdgpu", "--emit=asm"], source).failure(1),
+        "--target=gfx1200",
+    );
+    assert_contains(&assembly("gfx1200", &[], source), "scope:SCOPE_SYS");
+}

@@ -194,3 +194,16 @@ fn the_last_half_of_an_allocation_has_a_whole_word() {
         assert_contains(&text, "[5 x i8]");
     }
 }
+
+#[test]
+fn a_path_into_a_helper_that_traps_may_have_side_effects() {
+    let body = "%bad = arith.cmpi eq, %x, %v : i32\nscf.if %bad {\nllvm.store %x, %p : i32, !llvm.ptr\nfunc.call @fail() : () -> ()\n}\natomic.yield %v : i32";
+    let with_helper = |statement| {
+        format!(
+            "{}func.func @fail() {{\n{statement}\nreturn\n}}",
+            update_with(body)
+        )
+    };
+    assert_eq!(instructions(&with_helper("llvm.intr.trap")), ["cas"]);
+    assert_contains(&opt(FOLD, with_helper("")).failure(1), "side effects");
+}

@@ -15,8 +15,8 @@ enum Treatment {
 const TREATMENTS: [(Treatment, &str); 4] = [
     (
         Treatment::Keep,
-        "abs bitreverse bswap ceil copysign ctlz ctpop cttz fabs floor fma fmuladd fshl fshr maxnum \
-         memcpy memmove memset minnum rint round sadd.sat sadd.with.overflow smax smin \
+        "abs bitreverse bswap ceil copysign ctlz ctpop cttz expect fabs floor fma fmuladd fshl fshr \
+         maxnum memcpy memmove memset minnum rint round sadd.sat sadd.with.overflow smax smin \
          smul.with.overflow sqrt ssub.sat ssub.with.overflow trap trunc uadd.sat uadd.with.overflow \
          umax umin umul.with.overflow usub.sat usub.with.overflow",
     ),
