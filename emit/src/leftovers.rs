@@ -12,7 +12,9 @@ pub fn check(code: Op, backend: &dyn Backend, format: Format) -> Result<(), Repo
     code.walk(|op| {
         let verdict = match op.dialect() {
             _ if op == code => Ok(()),
-            "llvm" => check_call(op, &platform, format).and_then(|()| backend.check_llvm_op(op)),
+            "llvm" => check_call(op, &platform, format)
+                .and_then(|()| check_element_type(op))
+                .and_then(|()| backend.check_llvm_op(op)),
             dialect if Some(dialect) == platform.intrinsic_dialect => Ok(()),
             _ if op.name() == CAST => return casts.push(op),
             _ => Err(format!(
@@ -50,6 +52,21 @@ fn check_call(op: Op, platform: &Platform, format: Format) -> Result<(), String>
              use --emit=llvm, and link that library"
         )),
         false => Ok(()),
+    }
+}
+
+/// Upstream verifies no `elem_type`, and its translation crashes on one that LLVM lacks.
+fn check_element_type(op: Op) -> Result<(), String> {
+    let Some(ty) = op.attr("elem_type").and_then(Attr::as_type) else {
+        return Ok(());
+    };
+    let scalar = if ty.is_vector() { ty.element() } else { ty };
+    let is_llvm_type = scalar.int_width().is_some()
+        || matches!(scalar.float_width(), Some(16 | 32 | 64 | 80 | 128))
+        || scalar.to_string().starts_with("!llvm.");
+    match is_llvm_type {
+        true => Ok(()),
+        false => Err(format!("LLVM has no type {ty}; use an integer of its size")),
     }
 }
 

@@ -199,3 +199,17 @@ fn x86_extends_a_32_bit_pointer() {
         assert_contains(&code, "xadd");
     }
 }
+
+#[test]
+fn an_element_type_that_llvm_lacks_is_refused() {
+    for ty in ["f8E4M3FN", "index", "complex<f32>"] {
+        let source = format!(
+            "llvm.func @f(%p: !llvm.ptr) -> !llvm.ptr {{
+               %next = llvm.getelementptr %p[1] : (!llvm.ptr) -> !llvm.ptr, {ty}
+               llvm.return %next : !llvm.ptr
+             }}"
+        );
+        let error = opt(&["--convert-atomic-to-x86", "--emit=llvm"], source).failure(1);
+        assert_contains(&error, "<stdin>:2:24: error: LLVM has no type");
+    }
+}
