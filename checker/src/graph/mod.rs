@@ -12,7 +12,7 @@ use events::Events;
 use itertools::Itertools;
 use relation::{MAX_EVENTS, Relation, Set, members};
 use strum::{Display, EnumString, VariantNames};
-use traces::{Kind, Trace};
+use traces::{Event, Kind, Trace};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Display, EnumString, VariantNames)]
 #[strum(serialize_all = "lowercase")]
@@ -56,6 +56,14 @@ pub type Visitor<'v> = &'v mut dyn FnMut(Outcome, bool, &dyn Fn() -> Witness);
 pub fn explore(test: &Test, model: Model, visit: Visitor) -> Result<(), TooLarge> {
     let mut budget = Budget::new();
     let traces = traces::traces(test, &mut budget)?;
+    // PTX lets RMWs that are not in each other's scope read the same write.
+    let everyone = (1 << test.threads.len()) - 1;
+    let rmws_are_whole = model != Model::Ptx
+        || test.accesses().all(|access| {
+            access
+                .mode
+                .is_some_and(|mode| test.instance(0, mode.scope) == everyone)
+        });
     let combinations = traces
         .iter()
         .try_fold(1usize, |count, traces| count.checked_mul(traces.len()));
@@ -65,7 +73,7 @@ pub fn explore(test: &Test, model: Model, visit: Visitor) -> Result<(), TooLarge
         .map(|traces| traces.iter())
         .multi_cartesian_product()
     {
-        if !reads_are_written(test, &chosen) {
+        if !reads_are_written(test, &chosen, rmws_are_whole) {
             continue;
         }
         if test.locations.len() + chosen.iter().map(|trace| trace.events.len()).sum::<usize>()
@@ -126,18 +134,29 @@ pub fn explore(test: &Test, model: Model, visit: Visitor) -> Result<(), TooLarge
 }
 
 /// Rules out most combinations of traces before any relation is built.
-fn reads_are_written(test: &Test, traces: &[&Trace]) -> bool {
-    let of_kind = |kind| {
-        traces
-            .iter()
-            .flat_map(|trace| &trace.events)
-            .filter(move |event| event.kind == kind)
-    };
-    of_kind(Kind::Read).all(|read| {
-        test.locations[read.location].1 == read.value
-            || of_kind(Kind::Write)
-                .any(|write| (write.location, write.value) == (read.location, read.value))
-    })
+fn reads_are_written(test: &Test, traces: &[&Trace], rmws_are_whole: bool) -> bool {
+    let events = || traces.iter().flat_map(|trace| &trace.events);
+    events()
+        .filter(|event| event.kind == Kind::Read)
+        .all(|read| {
+            let is_like = |event: &Event, kind| {
+                event.kind == kind && (event.location, event.value) == (read.location, read.value)
+            };
+            let writes = events().filter(|event| is_like(event, Kind::Write)).count()
+                + usize::from(test.locations[read.location].1 == read.value);
+            // Only one RMW can follow a write.
+            let is_rmw = |pair: &&[Event]| {
+                is_like(&pair[0], Kind::Read) && pair[1].is_locked && pair[1].kind == Kind::Write
+            };
+            let rmws = || {
+                traces
+                    .iter()
+                    .flat_map(|trace| trace.events.windows(2))
+                    .filter(is_rmw)
+                    .count()
+            };
+            writes > 0 && !(rmws_are_whole && rmws() > writes)
+        })
 }
 
 /// The choices for one location that agree with program order and keep each RMW whole.
@@ -166,6 +185,15 @@ fn coherent_choices(
         Vec::from_iter(members(writes).filter(is_source))
     };
     let sources = Vec::from_iter(reads.iter().map(sources));
+    // An RMW comes after the write that it reads, which leaves few orders to try.
+    let mut before = po;
+    for (&read, sources) in reads.iter().zip(&sources) {
+        if let (&[source], Some(write)) = (&sources[..], members(events.rmw.row(read)).next())
+            && (ordered.row(source) >> read) & (ordered.row(source) >> write) & 1 == 1
+        {
+            before.add(source, write);
+        }
+    }
     let after_initial = Relation::from_rows(size, |event| {
         if event == location {
             writes & !(1 << location)
@@ -174,7 +202,7 @@ fn coherent_choices(
         }
     });
     let mut choices = Vec::new();
-    for order in orientations(writes & !(1 << location), &ordered, &po, budget)? {
+    for order in orientations(writes & !(1 << location), &ordered, &before, budget)? {
         let co = (order | after_initial).closure();
         for chosen in sources
             .iter()

@@ -191,8 +191,15 @@ impl Function<'_, '_> {
                 .get(values + index)
                 .map_or(Ok(Ordering::SeqCst), ordering)
         };
+        // A load has nothing to release, and a store nothing to acquire.
+        let order_for_access = match (base, order(0)?) {
+            ("load", order) => order.without_write(),
+            ("store", Ordering::Acquire) => Ordering::Relaxed,
+            ("store", Ordering::AcqRel) => Ordering::Release,
+            (_, order) => order,
+        };
         let mode = Mode {
-            order: order(0)?,
+            order: order_for_access,
             scope: arguments.get(given).map_or(Ok(self.default_scope), scope)?,
         };
         let action = match (base, operator) {
@@ -200,7 +207,7 @@ impl Function<'_, '_> {
             ("store", _) => Action::Store(self.value(arguments[1].clone())?),
             (_, Some(operator)) => Action::Rmw(operator, self.value(arguments[1].clone())?),
             ("compare_exchange_strong", _) => {
-                return self.compare_exchange(arguments, mode, order(1)?);
+                return self.compare_exchange(arguments, mode, order(1)?.without_write());
             }
             ("work_item_fence", _) if arguments[0].as_str().trim() != "CLK_GLOBAL_MEM_FENCE" => {
                 return Err(Error::at(

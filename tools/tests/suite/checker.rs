@@ -29,6 +29,7 @@ fn our_own_tests_have_their_verdicts() {
         ("rc11", "store-buffering", "holds"),
         ("rc11", "load-buffering", "fails"),
         ("scoped", "load-buffering", "holds"),
+        ("rc11", "six-tickets", "holds"),
         ("scoped", "publish", "holds"),
         ("scoped", "publish-too-narrow", "fails racy"),
         ("scoped", "two-devices-count", "holds"),
