@@ -55,6 +55,8 @@ pub struct Platform {
     /// Atomics that were lowered for one chip of the family are wrong on another.
     pub needs_exact_cpu: bool,
     pub features: &'static str,
+    /// Function attributes that the audit's copy needs, so that each instruction shows its line.
+    pub audit_attributes: &'static [(&'static str, &'static str)],
     /// The data layout of a target that LLVM has no back end for.
     pub foreign_layout: Option<&'static str>,
     /// The target's key in the mapping table.

@@ -53,6 +53,7 @@ impl Listing {
         let mut copy = module.split_off_tags()?;
         let machine =
             optimise(&mut copy, backend, settings)?.ok_or("there is no assembly to audit")?;
+        copy.add_missing_attributes(backend.platform().audit_attributes);
         let expected = copy.surviving_tags().into_iter().collect();
         Ok(Self {
             expected,

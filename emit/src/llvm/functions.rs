@@ -168,7 +168,12 @@ impl Module {
 
     /// Names the CPU on each definition that names none, so that the IR compiles alike elsewhere.
     pub(crate) fn set_cpu(&mut self, cpu: &str, features: &str) {
-        for (key, value) in [("target-cpu", cpu), ("target-features", features)] {
+        self.add_missing_attributes(&[("target-cpu", cpu), ("target-features", features)]);
+    }
+
+    /// Gives each definition those of the attributes that it lacks and that have a value.
+    pub(crate) fn add_missing_attributes(&mut self, attributes: &[(&str, &str)]) {
+        for (key, value) in attributes {
             if value.is_empty() {
                 continue;
             }

@@ -38,6 +38,25 @@ impl Module {
         }
     }
 
+    /// The integers in the first node of `!name`.
+    pub fn metadata_integers(&self, name: &str) -> Vec<u64> {
+        let name = c_string(name);
+        unsafe {
+            let count = LLVMGetNamedMetadataNumOperands(self.raw, name.as_ptr());
+            let mut nodes = vec![std::ptr::null_mut(); count as usize];
+            LLVMGetNamedMetadataOperands(self.raw, name.as_ptr(), nodes.as_mut_ptr());
+            let Some(&node) = nodes.first() else {
+                return Vec::new();
+            };
+            let mut items = vec![std::ptr::null_mut(); LLVMGetMDNodeNumOperands(node) as usize];
+            LLVMGetMDNodeOperands(node, items.as_mut_ptr());
+            items.retain(|&item| {
+                !LLVMIsAConstantInt(item).is_null() && LLVMGetIntTypeWidth(LLVMTypeOf(item)) <= 64
+            });
+            Vec::from_iter(items.into_iter().map(|item| LLVMConstIntGetZExtValue(item)))
+        }
+    }
+
     fn node(&self, items: &[Metadata]) -> LLVMMetadataRef {
         let mut items: Vec<_> = items.iter().map(|item| self.metadata(item)).collect();
         unsafe { LLVMMDNodeInContext2(self.context, items.as_mut_ptr(), items.len()) }

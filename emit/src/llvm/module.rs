@@ -139,6 +139,14 @@ impl Module {
         }
     }
 
+    pub fn triple(&self) -> String {
+        unsafe { copy_string(LLVMGetTarget(self.raw)) }
+    }
+
+    pub fn set_triple(&mut self, triple: &str) {
+        unsafe { LLVMSetTarget(self.raw, c_string(triple).as_ptr()) }
+    }
+
     pub fn strip_debug_info(&mut self) {
         unsafe { LLVMStripModuleDebugInfo(self.raw) };
     }

@@ -21,6 +21,8 @@ impl Backend for Amdgpu {
             cpu: self.chip.into(),
             mapping_key: "gcn",
             needs_exact_cpu: true,
+            // A clause has one line for all its accesses. It is formed last, and moves none of them.
+            audit_attributes: &[("amdgpu-hard-clause-length-limit", "1")],
             is_gpu: true,
             intrinsic_dialect: Some("rocdl"),
             patterns: Some(ROCDL_PATTERNS),

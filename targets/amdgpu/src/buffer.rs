@@ -5,7 +5,7 @@ use crate::{Amdgpu, lower::keep_lanes_apart};
 use mlir_atomics_conversions::{Instruction, InstructionKind, LlvmOps, llvm_fence};
 use mlir_atomics_dialects::{
     RmwKind::{self, *},
-    ir::{Builder, Predicate, Value},
+    ir::{Builder, Op, Predicate, Value},
 };
 
 pub fn lower(amdgpu: &Amdgpu, b: &Builder, instruction: &Instruction) -> Vec<Value> {
@@ -34,7 +34,13 @@ pub fn lower(amdgpu: &Amdgpu, b: &Builder, instruction: &Instruction) -> Vec<Val
         b.inline_asm("s_wait_xcnt 0x0", "~{memory}", &[], None);
     }
     let results = match instruction.kind {
-        InstructionKind::Load => call("atomic.buffer.load", &[], Some(ty)),
+        InstructionKind::Load => {
+            let loaded = call("atomic.buffer.load", &[], Some(ty));
+            if instruction.op.has("is_volatile") || is_discarded(instruction.op) {
+                keep_alive(b, loaded[0]);
+            }
+            loaded
+        }
         InstructionKind::Rmw(kind) => call(
             &format!("buffer.atomic.{}", name(kind)),
             &operands[1..],
@@ -62,6 +68,20 @@ pub fn lower(amdgpu: &Amdgpu, b: &Builder, instruction: &Instruction) -> Vec<Val
 /// Emits no code, but keeps the access in its loop and apart from its neighbours.
 fn pin(b: &Builder) {
     llvm_fence(b, "acq_rel", "singlethread");
+}
+
+/// Whether nothing uses the result, apart from unused casts.
+fn is_discarded(load: Op) -> bool {
+    let is_unused_cast = |user: Op| user.is_pure() && user.results().len() == 1 && user.is_unused();
+    load.result(0).users().all(is_unused_cast)
+}
+
+/// LLVM deletes a buffer load whose value is unused, though it keeps a global one.
+fn keep_alive(b: &Builder, mut value: Value) {
+    if value.ty().int_width().is_some_and(|bits| bits < 32) {
+        value = b.cast("llvm.zext", value, b.context().int_type(32));
+    }
+    b.inline_asm("", "v,~{memory}", &[value], None);
 }
 
 /// A fat pointer's descriptor and offset.

@@ -6,6 +6,7 @@ mod kernels;
 mod memory;
 mod old_syntax;
 mod refusals;
+mod versions;
 
 use crate::Metal;
 use mlir_atomics_dialects::Float;
@@ -79,6 +80,7 @@ impl Backend for Metal {
     }
 
     fn complete_module(&self, module: &mut Module) -> Result<(), String> {
+        versions::reconcile(self, module)?;
         builtins::describe(module);
         Ok(())
     }

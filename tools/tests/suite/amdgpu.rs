@@ -249,3 +249,27 @@ fn a_module_for_another_chip_is_refused() {
     );
     assert_contains(&assembly("gfx1200", &[], source), "scope:SCOPE_SYS");
 }
+
+#[test]
+fn an_unused_buffer_load_stays() {
+    for ty in ["i8", "i16", "f32", "i64"] {
+        let loads = format!(
+            "%a = mem.load acquire device %p : !llvm.ptr<7> -> {ty}
+             %b = mem.load relaxed device volatile %p : !llvm.ptr<7> -> {ty}"
+        );
+        let code = assembly("gfx942", &[], &kernel(7, ty, &loads));
+        assert_eq!(code.matches("buffer_load_").count(), 2, "{code}");
+    }
+}
+
+#[test]
+fn the_audit_tells_the_accesses_of_a_clause_apart() {
+    let loads = "%q = llvm.getelementptr %p[9] : (!llvm.ptr<1>) -> !llvm.ptr<1>, i32
+        %a = mem.load relaxed system %p : !llvm.ptr<1> -> i32
+        %b = mem.load relaxed device %q : !llvm.ptr<1> -> i32
+        mem.store relaxed system %b, %p : !llvm.ptr<1> -> i32
+        mem.store relaxed device %a, %q : !llvm.ptr<1> -> i32";
+    for chip in ["gfx1030", "gfx1100", "gfx1200", "gfx1250"] {
+        assert_contains(&assembly(chip, &[], &kernel(1, "i32", loads)), "s_clause");
+    }
+}

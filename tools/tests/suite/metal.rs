@@ -200,3 +200,44 @@ fn an_air_kernel_keeps_its_metadata_and_its_intrinsics_lose_their_memory_attribu
     assert!(!text.contains("argmem"), "{text}");
     assert_llvm_15_reads(&text);
 }
+
+#[test]
+fn a_module_for_another_version_is_refused() {
+    let stating = |air_minor: u32| {
+        format!(
+            "{OWN_CALLS}!air.version = !{{!8}}\n!8 = !{{i32 2, i32 {air_minor}, i32 0}}\n\
+             !air.language_version = !{{!9}}\n!9 = !{{!\"Metal\", i32 3, i32 2, i32 0}}\n"
+        )
+    };
+    for (air_minor, own) in [(7, "metal-3.2"), (9, "metal-3.2,air=2.9")] {
+        let error = lower("metal-4.1", &stating(air_minor)).failure(1);
+        assert_contains(&error, &format!("pass --target={own}, or"));
+        let text = lower(own, &stating(air_minor)).success();
+        assert_contains(&text, &format!("triple = \"air64_v2{air_minor}-"));
+    }
+    let barrier = format!("{OWN_CALLS}declare void @air.wg.barrier(i32, i32, i32)\n");
+    assert_contains(&lower("metal-4.0", &barrier).failure(1), "air=2.9");
+    lower("metal-4.1", &barrier).success();
+}
+
+#[test]
+fn a_helper_must_name_the_space_of_its_callers_slot() {
+    let module = |ty: &str| {
+        format!(
+            "func.func @helper(%m: {ty}, %v: i32) {{
+               %o = mem.rmw add relaxed device %v, %m[] : {ty} -> i32
+               return
+             }}
+             func.func @caller(%v: i32) {{
+               %slot = memref.alloca() : {ty}
+               call @helper(%slot, %v) : ({ty}, i32) -> ()
+               return
+             }}"
+        )
+    };
+    let error = lower("metal-4.1", &module("memref<i32>")).failure(1);
+    assert_contains(&error, "<stdin>:2:");
+    assert_contains(&error, "a caller's stack slot");
+    let private = module("memref<i32, #gpu.address_space<private>>");
+    assert_eq!(calls(&lower("metal-4.1", &private).success()), [""; 0]);
+}

@@ -52,7 +52,7 @@ pub fn allocate_attributions(code: Op) {
 pub fn assign_spaces(code: Op, platform: &Platform) -> Result<(), Error> {
     let origins = mark_origins(code);
     if !origins.is_empty() {
-        follow_origins(code, origins)?;
+        follow_origins(code, origins, platform)?;
     }
     let context = code.context();
     code.map_memory_spaces(|space| match platform.address_space(space) {
@@ -100,13 +100,16 @@ fn mark_origins(code: Op) -> Vec<Value> {
 }
 
 /// Carries the origins' spaces through views, branches and calls.
-fn follow_origins(code: Op, mut pending: Vec<Value>) -> Result<(), Error> {
+fn follow_origins(code: Op, mut pending: Vec<Value>, platform: &Platform) -> Result<(), Error> {
+    let device = platform.named_space("global").unwrap_or_default();
+    let mut device_accesses = Vec::new();
     let flows = flows(code);
     let mut derived = HashMap::<Value, Vec<Value>>::new();
     for &(source, value, _) in &flows {
         derived.entry(source).or_default().push(value);
     }
     while let Some(source) = pending.pop() {
+        device_accesses.extend(source.users().filter(|&user| takes_address(user, device)));
         for &value in derived.get(&source).into_iter().flatten() {
             if lacks_space(value.ty()) {
                 set_space(value, source.ty().memory_space());
@@ -122,12 +125,24 @@ fn follow_origins(code: Op, mut pending: Vec<Value>) -> Result<(), Error> {
             ));
         }
     }
+    if let Some(access) = device_accesses.first() {
+        return Err(access.error(
+            "this atomic is lowered for device memory, but its memref is a constant or a caller's \
+             stack slot: use device memory, or give the slot's type #gpu.address_space<private>",
+        ));
+    }
     for function in code.children().filter(|&op| is_function(op)) {
         if let Some(entry) = function.region(0).entry() {
             set_inputs(function, &types_of(&entry.arguments()));
         }
     }
     Ok(())
+}
+
+/// Whether it is the cast by which a lowered atomic takes a memref's address in this space.
+fn takes_address(op: Op, space: u32) -> bool {
+    let holds_pointer = |result: &Value| result.ty().to_string().contains(&format!("ptr<{space}>"));
+    op.name() == "builtin.unrealized_conversion_cast" && op.results().iter().any(holds_pointer)
 }
 
 /// Each memref without a space, after one that it may come from, and before the op to blame.
