@@ -42,14 +42,23 @@ impl Audit {
         };
         let kind = InstructionKind::of(source);
         lowered.retain(|op| op.has_own_effects());
+        let mut requirement = Requirement {
+            kind,
+            attributes: source.attrs().into_iter().map(text).collect(),
+        };
+        // A fence's last op may be its acquire half, which LLVM can move away from the other.
+        if let (InstructionKind::Fence, &[.., release_end, _]) = (kind, &lowered[..])
+            && requirement.get("acquire").is_some()
+        {
+            let mut release = requirement.clone();
+            release.attributes.remove("acquire");
+            requirement.attributes.remove("release");
+            self.tag(release, source.location(), &[release_end]);
+        }
         match kind {
             InstructionKind::Fence => drop(lowered.drain(..lowered.len().saturating_sub(1))),
             _ => lowered.retain(|op| !op.operands().is_empty()),
         }
-        let requirement = Requirement {
-            kind,
-            attributes: source.attrs().into_iter().map(text).collect(),
-        };
         self.tag(requirement, source.location(), &lowered);
     }
 

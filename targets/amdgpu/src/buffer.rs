@@ -7,6 +7,7 @@ use mlir_atomics_dialects::{
     RmwKind::{self, *},
     ir::{Builder, Op, Predicate, Value},
 };
+use std::collections::HashSet;
 
 pub fn lower(amdgpu: &Amdgpu, b: &Builder, instruction: &Instruction) -> Vec<Value> {
     let (context, operands) = (b.context(), &instruction.operands);
@@ -70,10 +71,18 @@ fn pin(b: &Builder) {
     llvm_fence(b, "acq_rel", "singlethread");
 }
 
-/// Whether nothing uses the result, apart from unused casts.
+/// Whether the result only feeds computations that are themselves unused.
 fn is_discarded(load: Op) -> bool {
-    let is_unused_cast = |user: Op| user.is_pure() && user.results().len() == 1 && user.is_unused();
-    load.result(0).users().all(is_unused_cast)
+    let (mut pending, mut seen) = (load.results(), HashSet::new());
+    while let Some(value) = pending.pop() {
+        for user in value.users().filter(|&user| seen.insert(user)) {
+            if !user.is_pure() || user.results().is_empty() {
+                return false;
+            }
+            pending.extend(user.results());
+        }
+    }
+    true
 }
 
 /// LLVM deletes a buffer load whose value is unused, though it keeps a global one.

@@ -255,6 +255,8 @@ fn an_unused_buffer_load_stays() {
     for ty in ["i8", "i16", "f32", "i64"] {
         let loads = format!(
             "%a = mem.load acquire device %p : !llvm.ptr<7> -> {ty}
+             %dead = llvm.freeze %a : {ty}
+             %also_dead = llvm.freeze %dead : {ty}
              %b = mem.load relaxed device volatile %p : !llvm.ptr<7> -> {ty}"
         );
         let code = assembly("gfx942", &[], &kernel(7, ty, &loads));
@@ -271,5 +273,20 @@ fn the_audit_tells_the_accesses_of_a_clause_apart() {
         mem.store relaxed device %a, %q : !llvm.ptr<1> -> i32";
     for chip in ["gfx1030", "gfx1100", "gfx1200", "gfx1250"] {
         assert_contains(&assembly(chip, &[], &kernel(1, "i32", loads)), "s_clause");
+    }
+}
+
+#[test]
+fn the_audit_follows_a_fence_whose_halves_part() {
+    let branches = "%c = arith.trunci %v : i32 to i1
+        scf.if %c {
+          mem.store release device %v, %p : !llvm.ptr<1> -> i32
+          mem.fence seq_cst system
+        } else {
+          %x = mem.rmw xchg release system %v, %p : !llvm.ptr<1> -> i32
+          mem.fence seq_cst system
+        }";
+    for chip in ["gfx90a", "gfx942"] {
+        assembly(chip, &["-O3"], &kernel(1, "i32", branches));
     }
 }
