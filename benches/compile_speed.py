@@ -43,7 +43,9 @@ def program(atomic: Callable[[int], str], functions: int, atomics: int) -> str:
     """Each atomic adds the value that the one before it replaced."""
     body = "".join(map(atomic, range(atomics))) + f"  return %r{atomics} : i32\n"
     signature = "(%m: memref<?xi32>, %i: index, %r0: i32) -> i32"
-    return "".join(f"func.func @f{n}{signature} {{\n{body}}}\n" for n in range(functions))
+    return "".join(
+        f"func.func @f{n}{signature} {{\n{body}}}\n" for n in range(functions)
+    )
 
 
 @dataclass
@@ -96,7 +98,7 @@ def main() -> int:
     parser = argparse.ArgumentParser(description="Times dialect-opt beside stock MLIR.")
     parser.add_argument("dialect_opt", help="a release build")
     parser.add_argument("llvm_bin", type=Path, help="the folder of mlir-opt")
-    parser.add_argument("--rounds", type=int, default=3)
+    parser.add_argument("--rounds", type=int, default=5)
     arguments = parser.parse_args()
     mlir_opt = str(arguments.llvm_bin / "mlir-opt")
     translate = [str(arguments.llvm_bin / "mlir-translate"), "--mlir-to-llvmir"]
@@ -113,14 +115,45 @@ def main() -> int:
             return [[arguments.dialect_opt, *flags, write(ours, functions, atomics)]]
 
         def stock_run(functions: int, atomics: int) -> list[Command]:
-            return [[mlir_opt, "--convert-to-llvm", write(stock, functions, atomics)], translate]
+            return [
+                [mlir_opt, "--convert-to-llvm", write(stock, functions, atomics)],
+                translate,
+            ]
 
         rounds, anything = arguments.rounds, float("inf")
         rows = [
-            ("100,000 atomics, over stock", our_run(10_000, 10), stock_run(10_000, 10), rounds, 0.6, 0.6),
-            ("one atomic, over mlir-opt alone", our_run(1, 1), stock_run(1, 1)[:1], 10 * rounds, 1, anything),
-            ("ten times the functions", our_run(10_000, 10), our_run(1_000, 10), rounds, 12, 12),
-            ("ten times the atomics in one function", our_run(1, 100_000), our_run(1, 10_000), rounds, 12, 12),
+            (
+                "100,000 atomics, over stock",
+                our_run(10_000, 10),
+                stock_run(10_000, 10),
+                rounds,
+                0.6,
+                0.6,
+            ),
+            (
+                "one atomic, over mlir-opt alone",
+                our_run(1, 1),
+                stock_run(1, 1)[:1],
+                10 * rounds,
+                1,
+                anything,
+            ),
+            (
+                "ten times the functions",
+                our_run(10_000, 10),
+                our_run(1_000, 10),
+                rounds,
+                12,
+                12,
+            ),
+            (
+                "ten times the atomics in one function",
+                our_run(1, 100_000),
+                our_run(1, 10_000),
+                rounds,
+                12,
+                12,
+            ),
         ]
         met = [
             report(what, compare(first, second, count), time_goal, memory_goal)
