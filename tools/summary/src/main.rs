@@ -2,6 +2,7 @@
 
 mod compare;
 mod git;
+mod matrix;
 mod operation;
 mod read;
 mod report;

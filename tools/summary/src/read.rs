@@ -1,6 +1,6 @@
 //! Reads a snapshot of any level as the atomics and fences of each function.
 
-mod code;
+pub mod code;
 mod mlir;
 
 use crate::operation::{Kind, Operation};
@@ -25,7 +25,7 @@ pub fn functions(level: &str, text: &str) -> Functions {
 }
 
 /// A loop takes in the load before it, so that its fences lie around the two.
-fn append(operations: &mut Vec<Operation>, mut operation: Operation) {
+pub fn append(operations: &mut Vec<Operation>, mut operation: Operation) {
     if operation.is_loop && operation.kind == Kind::CompareExchange {
         let seed = operations.pop_if(|last| last.kind == Kind::Load);
         operation.seed = seed.map(Box::new);

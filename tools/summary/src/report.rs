@@ -1,11 +1,12 @@
 //! Writes the summary as Markdown.
 
-use crate::{compare, git::Change, read};
+use crate::{compare, git::Change, matrix, read};
 use std::collections::BTreeMap;
 
 /// From the top down.
 const LEVELS: [&str; 5] = ["mem", "legalized", "target", "llvm", "asm"];
 const ALL: &str = "all";
+const MATRIX: &str = "matrix";
 
 /// The levels that each row of a table holds for.
 type Rows<const N: usize> = BTreeMap<[String; N], Vec<String>>;
@@ -13,7 +14,7 @@ type Rows<const N: usize> = BTreeMap<[String; N], Vec<String>>;
 struct Snapshot<'c> {
     case: &'c str,
     target: &'c str,
-    /// None for a snapshot that is no level of a case, such as a matrix.
+    /// None for a snapshot of a kind that we do not know.
     level: Option<&'c str>,
     change: &'c Change,
 }
@@ -24,6 +25,7 @@ impl<'c> Snapshot<'c> {
         let (target, level) = file.rsplit_once('.').unwrap_or((ALL, file));
         let (case, target, level) = match LEVELS.contains(&level) {
             true => (case, target, Some(level)),
+            false if case == "matrices" => (&*change.name, ALL, Some(MATRIX)),
             false => (&*change.name, ALL, None),
         };
         Self {
@@ -39,8 +41,17 @@ impl<'c> Snapshot<'c> {
         read::refusal(self.change.new.as_ref()?).filter(|_| was_lowered)
     }
 
-    /// Each weakening, after the name of its function.
-    fn weakenings(&self, all: &[Self]) -> Vec<(String, String)> {
+    /// Each weakening, after its target and function.
+    fn weakenings(&self, all: &[Self]) -> Vec<[String; 3]> {
+        if let (Some(MATRIX), Some(old)) = (self.level, &self.change.old) {
+            let found = matrix::weakenings(old, self.change.new.as_deref().unwrap_or_default());
+            return Vec::from_iter(found.into_iter().map(|it| [it.targets, it.cases, it.what]));
+        }
+        let found = self.weakenings_by_function(all).into_iter();
+        Vec::from_iter(found.map(|(function, what)| [self.target.into(), function, what]))
+    }
+
+    fn weakenings_by_function(&self, all: &[Self]) -> Vec<(String, String)> {
         let (Some(level), Some(old)) = (self.level, &self.change.old) else {
             return Vec::new();
         };
@@ -78,8 +89,8 @@ pub fn markdown(base: &str, changes: &[Change]) -> String {
     for snapshot in &snapshots {
         let (case, target) = snapshot.place();
         let level = snapshot.level.unwrap_or("not compared; read the diff");
-        for (function, what) in snapshot.weakenings(&snapshots) {
-            let row = [case.into(), target.into(), function, what];
+        for [target, function, what] in snapshot.weakenings(&snapshots) {
+            let row = [case.into(), target, function, what];
             weaker.entry(row).or_default().push(level.into());
         }
         let how = match (&snapshot.change.old, &snapshot.change.new) {

@@ -84,6 +84,12 @@ orderings/metal-4.1.target | device volatile | device | lost volatile
 orderings/metal-4.1.target | flags = 3 | flags = 1 | lost memory flag 2
 loops/metal-4.1.llvm | constant(5 : | constant(4 : | went from seq_cst to acq_rel
 loops/metal-4.1.asm | i32 5, i32 2) | i32 5, i32 1) | scope went from device to threadgroup
+matrices/metal-fences | fence(3,O,S) | fence(3,O,0) | metal-4.1 | fence / - / - / acquire release acq_rel / subgroup | fence 1 scope went from simdgroup to thread | matrix
+matrices/metal-fences | fence(3,5,S) | fence(1,5,S) | fence 1 lost memory flag 2
+matrices/metal-orderings | add.s.i32(O, | add.s.i32(0, | metal-4.1 | add / i32 / device threadgroup / acquire /
+matrices/metal-orderings | ] fence(3,5,S) | ] | fence 2 is gone
+matrices/metal-operations | xor.s.i32(0,S,true) | load.i32(0,S,true) loop[cmpxchg.weak.i32(0,0,S,true)] | update 1 went from native to a loop
+matrices/metal-64-bits | min.u.i64(0,S,true) | refused: no | metal-3.0 metal-3.1 metal-3.2 metal-4.0 | umin / i64-unused / device / relaxed / device | now refused
 "#;
 
 #[test]
@@ -131,6 +137,7 @@ fn refusals_removals_and_additions_are_listed() {
     fs::remove_file(repository.path(&names[2])).unwrap();
     repository.write("*new*\n# `case`/mem", &real("loops/mem"));
     repository.write("matrices/metal", "");
+    repository.write("other", "");
     let expected = r"## Snapshots against HEAD
 
 ### Weaker atomics
@@ -148,7 +155,8 @@ fn refusals_removals_and_additions_are_listed() {
 | loops | gfx942 | removed | asm |
 | loops | sm_90 | changed | legalized |
 | loops | sm_90 | removed | asm |
-| matrices/metal | all | added | not compared; read the diff |
+| matrices/metal | all | added | matrix |
+| other | all | added | not compared; read the diff |
 ";
     assert_eq!(repository.summary(), expected);
 }

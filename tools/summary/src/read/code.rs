@@ -50,19 +50,30 @@ pub fn fence_with(mark: &str, level: u32) -> Operation {
     fence
 }
 
-/// A call is `fence(flags, order, scope)`, or ends in `order, [failure,] scope, [flags,] volatile`.
 pub fn air_call(call: &str, arguments: &[Option<u32>]) -> Option<Operation> {
     let name = call.split_once("@air.atomic.")?.1.split('(').next()?;
-    let (kind, data_arguments) = match name.split('.').nth(1) {
-        None => (Kind::Fence, 0),
+    let (kind, data_arguments) = air_kind(name);
+    air_operation(kind, arguments.get(data_arguments..)?)
+}
+
+/// What an intrinsic does, and how many of its arguments are addresses and data.
+pub fn air_kind(name: &str) -> (Kind, usize) {
+    match name
+        .split('.')
+        .find(|it| !matches!(*it, "global" | "local"))
+    {
+        Some("fence") => (Kind::Fence, 0),
         Some("load") => (Kind::Load, 1),
         Some("store") => (Kind::Store, 2),
         Some("cmpxchg") => (Kind::CompareExchange, 3),
-        Some(_) => (Kind::Update, 2),
-    };
+        _ => (Kind::Update, 2),
+    }
+}
+
+/// A fence's controls are `flags, order, scope`, and others' `order, [failure,] scope, [flags,] volatile`.
+pub fn air_operation(kind: Kind, controls: &[Option<u32>]) -> Option<Operation> {
     let mut operation = Operation::new(kind);
-    let controls = arguments.get(data_arguments..)?.iter();
-    let mut controls = controls.map(|value| value.unwrap_or(0));
+    let mut controls = controls.iter().map(|value| value.unwrap_or(0));
     let order = |number| words::air_operand(number).find_map(|it| words::order("air", it));
     if kind == Kind::Fence {
         operation.mark_flags(controls.next()?);
