@@ -4,14 +4,15 @@ use super::{Body, as_update, lower_instruction};
 use crate::{
     Operation, Planner, Query,
     access::{Access, build_fence},
-    bits::{from_bits, to_bits},
+    bits::{from_bits, reinterpret, to_bits},
 };
 use mlir_atomics_dialects::{
     Ordering,
     ir::{Builder, Value},
 };
 
-/// The operations of a loop. It carries integer bits, since floats do not survive a round trip.
+/// The operations of a loop. It always compares integer bits, and carries them too, unless the
+/// mapping table says that the target's float registers keep every bit.
 pub struct Loop {
     before: Option<Query>,
     first: Query,
@@ -28,7 +29,12 @@ impl Loop {
             query.operation,
             Operation::Update { conditional: true } | Operation::Cmpxchg { .. } | Operation::Load
         );
-        Self::new(planner, query, may_not_write, true)
+        let mut parts = Self::new(planner, query, may_not_write, true);
+        let facts = query.facts(planner.facts());
+        if planner.mapped("loop", "carries_float", &facts).is_some() {
+            parts.first.ty = query.ty;
+        }
+        parts
     }
 
     /// With `may_end_at_load`, the first load is as strong as a load that the user wrote.
@@ -93,7 +99,7 @@ impl Loop {
         (results[0], results[1])
     }
 
-    /// Repeats `attempt` on the bits last seen. It gives whether to try again, then the bits that
+    /// Repeats `attempt` on the value last seen. It gives whether to try again, then the value that
     /// it saw followed by any further results.
     pub fn build(
         &self,
@@ -116,23 +122,24 @@ pub fn update(b: &Builder, planner: &Planner, access: &Access, body: Body) -> Ve
     let ty = access.query.ty;
     let needs_new =
         matches!(access.query.operation, Operation::Update { .. }) && !access.query.unused;
-    let results =
-        Loop::for_update(planner, access.query).build(b, planner, access, |b, seen, exchange| {
-            let step = as_update::step(b, access, body, from_bits(b, seen, ty));
-            let new = to_bits(b, step.new, ty);
-            let try_writing = |b: &Builder| {
-                let (found, written) = exchange(b, seen, new);
-                vec![b.not(written), found, new]
-            };
-            let mut results = match step.write {
-                None => try_writing(b),
-                Some(write) => {
-                    b.if_else(write, try_writing, |b, _| vec![b.bool(false), seen, seen])
-                }
-            };
-            results.truncate(if needs_new { 3 } else { 2 });
-            (results.remove(0), results)
-        });
-    let value = |index: usize| from_bits(b, results[index.min(results.len() - 1)], ty);
-    as_update::results(b, access, value(0), value(1))
+    let retry = Loop::for_update(planner, access.query);
+    let carried = retry.first.ty;
+    let results = retry.build(b, planner, access, |b, seen, exchange| {
+        let step = as_update::step(b, access, body, reinterpret(b, seen, carried, ty));
+        let new = to_bits(b, step.new, ty);
+        let try_writing = |b: &Builder| {
+            let (found, written) = exchange(b, to_bits(b, seen, carried), new);
+            vec![b.not(written), from_bits(b, found, carried), new]
+        };
+        let leave = |b: &Builder, _: &_| vec![b.bool(false), seen, to_bits(b, seen, carried)];
+        let mut results = match step.write {
+            None => try_writing(b),
+            Some(write) => b.if_else(write, try_writing, leave),
+        };
+        results.truncate(if needs_new { 3 } else { 2 });
+        (results.remove(0), results)
+    });
+    let old = reinterpret(b, results[0], carried, ty);
+    let new = results.get(1).map_or(old, |&new| from_bits(b, new, ty));
+    as_update::results(b, access, old, new)
 }

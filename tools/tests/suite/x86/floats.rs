@@ -1,4 +1,4 @@
-//! Loops on 16-bit floats call no library.
+//! Loops on floats call no library, and end on any value.
 
 use super::{assembly, assert_lacks, update};
 use crate::support::{assert_contains, opt, run};
@@ -64,41 +64,81 @@ fn bf16_needs_no_library_on_any_cpu() {
     }
 }
 
-/// LLVM's own loop hangs on these values, because `vcvtneps2bf16` changes the one it expects.
-#[cfg(target_arch = "x86_64")]
 #[test]
-fn bf16_add_ends_on_a_subnormal_and_a_signalling_nan() {
+fn a_loop_loads_f32_and_f64_straight_into_sse() {
+    for (ty, load) in [("f32", "vmovss (%rdi)"), ("f64", "vmovsd (%rdi)")] {
+        let body = format!("%y = arith.addf %x, %v : {ty}");
+        assert_contains(&assembly(&update("relaxed system", ty, &body), &[]), load);
+    }
+}
+
+/// `@add`, which takes its operand and gives the old value as the low bits of an `i64`.
+fn add_bits(ty: &str, bits: u32) -> String {
+    format!(
+        "func.func @add(%p: !llvm.ptr, %wide: i64) -> i64 {{
+           %lanes = llvm.bitcast %wide : i64 to vector<{lanes}x{ty}>
+           %v = vector.extract %lanes[0] : {ty} from vector<{lanes}x{ty}>
+           %old = mem.rmw fadd relaxed system %v, %p : !llvm.ptr -> {ty}
+           %all = vector.insert %old, %lanes[0] : {ty} into vector<{lanes}x{ty}>
+           %result = llvm.bitcast %all : vector<{lanes}x{ty}> to i64
+           return %result : i64
+         }}",
+        lanes = 64 / bits
+    )
+}
+
+/// A loop never ends if the value that it expects is changed on the way.
+#[cfg(target_arch = "x86_64")]
+fn assert_ends_on_a_subnormal_and_a_signalling_nan(ty: &str, flags: &[&str]) {
     use crate::support::Library;
     use std::{
-        sync::{atomic::AtomicU16, mpsc},
+        sync::{atomic::AtomicU64, mpsc},
         thread,
         time::Duration,
     };
 
-    const SOURCE: &str = "func.func @add(%p: !llvm.ptr, %bits: i16) -> i16 {
-      %v = arith.bitcast %bits : i16 to bf16
-      %old = mem.rmw fadd relaxed system %v, %p : !llvm.ptr -> bf16
-      %result = arith.bitcast %old : bf16 to i16
-      return %result : i16
-    }";
-    const ONE: u16 = 0x3f80;
-    assert_lacks(&assembly(SOURCE, &["--target=znver5"]), "vcvtneps2bf16");
-    if !(is_x86_feature_detected!("avx512bf16") && is_x86_feature_detected!("avx512vbmi2")) {
-        return;
-    }
-    let library = Library::compile(SOURCE, &["--target=znver5"]);
+    let (bits, one, infinity) = match ty {
+        "bf16" => (16, 0x3f80, 0x7f80),
+        "f32" => (32, 0x3f80 << 16, 0x7f80 << 16),
+        _ => (64, 0x3ff0 << 48, 0x7ff0 << 48),
+    };
+    let library = Library::compile(&add_bits(ty, bits), flags);
     let (sender, receiver) = mpsc::channel();
     thread::spawn(move || {
-        let add = library.update::<AtomicU16, u16>("add");
-        let outcomes = [0x0001, 0x7f81]
-            .map(AtomicU16::new)
-            .map(|cell| (add(&cell, ONE), cell.into_inner()));
+        let add = library.update::<AtomicU64, u64>("add");
+        let outcomes = [1, infinity + 1]
+            .map(AtomicU64::new)
+            .map(|cell| (add(&cell, one), cell.into_inner()));
         sender.send(outcomes).unwrap();
     });
     let [subnormal, (old, new)] = receiver
         .recv_timeout(Duration::from_secs(120))
         .expect("the loop ends");
-    assert_eq!(subnormal, (0x0001, ONE));
-    assert_eq!(old, 0x7f81);
-    assert!(new & 0x7fff > 0x7f80, "{new:#x} is no NaN");
+    assert_eq!(subnormal, (1, one));
+    assert_eq!(old, infinity + 1);
+    assert!(new & !(1 << (bits - 1)) > infinity, "{new:#x} is no NaN");
+}
+
+#[cfg(target_arch = "x86_64")]
+#[test]
+fn a_float_that_a_loop_carries_keeps_its_bits() {
+    for (ty, level) in [
+        ("f32", "-O0"),
+        ("f32", "-O2"),
+        ("f64", "-O0"),
+        ("f64", "-O2"),
+    ] {
+        assert_ends_on_a_subnormal_and_a_signalling_nan(ty, &["--target=x86-64", level]);
+    }
+}
+
+/// LLVM's own loop hangs, because `vcvtneps2bf16` changes the value that it expects.
+#[cfg(target_arch = "x86_64")]
+#[test]
+fn bf16_add_ends_on_a_subnormal_and_a_signalling_nan() {
+    let flags = ["--target=znver5"];
+    assert_lacks(&assembly(&add_bits("bf16", 16), &flags), "vcvtneps2bf16");
+    if is_x86_feature_detected!("avx512bf16") && is_x86_feature_detected!("avx512vbmi2") {
+        assert_ends_on_a_subnormal_and_a_signalling_nan("bf16", &flags);
+    }
 }
