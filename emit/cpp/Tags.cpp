@@ -8,6 +8,7 @@
 #include "llvm/IR/IRBuilder.h"
 #include "llvm/IR/InlineAsm.h"
 #include "llvm/IR/InstIterator.h"
+#include "llvm/IR/IntrinsicInst.h"
 #include "llvm/IR/Module.h"
 
 using namespace llvm;
@@ -32,6 +33,13 @@ struct TagTranslation : mlir::LLVMTranslationDialectInterface {
     return mlir::success();
   }
 };
+
+/// The code generator may delete such a load, though never the fences around it.
+bool isUnusedLoadIntrinsic(const Instruction &instruction) {
+  auto *intrinsic = dyn_cast<IntrinsicInst>(&instruction);
+  return intrinsic && intrinsic->use_empty() &&
+         Intrinsic::getBaseName(intrinsic->getIntrinsicID()).ends_with(".load");
+}
 } // namespace
 
 extern "C" {
@@ -82,7 +90,7 @@ void atomicsVisitTags(LLVMModuleRef module, void (*visit)(unsigned, unsigned, vo
       const DebugLoc &tag = instruction.getDebugLoc();
       auto *call = dyn_cast<CallInst>(&instruction);
       if (!tag || tag.getLine() <= untaggedLine || !instruction.mayReadOrWriteMemory() ||
-          !(instruction.isAtomic() || call))
+          !(instruction.isAtomic() || call) || isUnusedLoadIntrinsic(instruction))
         continue;
       visit(tag.getLine(), tag.getCol(), data);
       if (isa<FenceInst>(instruction) || (call && call->isInlineAsm() && call->arg_empty())) {

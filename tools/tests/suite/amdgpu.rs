@@ -265,6 +265,16 @@ fn an_unused_buffer_load_stays() {
 }
 
 #[test]
+fn a_buffer_load_that_optimisation_leaves_unused_keeps_its_fence() {
+    let cancelled = "%a = mem.load acquire device %p : !llvm.ptr<7> -> i32
+        %mixed = arith.xori %a, %v : i32
+        %same = arith.xori %mixed, %a : i32
+        mem.store relaxed device %same, %p : !llvm.ptr<7> -> i32";
+    let code = assembly("gfx942", &[], &kernel(7, "i32", cancelled));
+    assert_contains(&code, "buffer_inv sc1");
+}
+
+#[test]
 fn the_audit_tells_the_accesses_of_a_clause_apart() {
     let loads = "%q = llvm.getelementptr %p[9] : (!llvm.ptr<1>) -> !llvm.ptr<1>, i32
         %a = mem.load relaxed system %p : !llvm.ptr<1> -> i32
