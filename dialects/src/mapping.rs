@@ -83,7 +83,7 @@ fn check(section: &str, row: &Row, dialects: &[&String]) -> Result<(), String> {
                     .is_ok_and(|order: Ordering| order != Ordering::Relaxed)
         }
         ("access", "order") => value.parse::<Ordering>().is_err(),
-        ("loop", "on_exchange" | "carries_float") => false,
+        ("loop", "on_exchange" | "carries_float" | "seldom_writes") => false,
         _ => matches!(section, "access" | "loop"),
     };
     match row.settings.iter().find(is_wrong) {

@@ -10,11 +10,21 @@ pub fn as_conditional(query: Query) -> Query {
         .becomes(Operation::Update { conditional: true }, query.ty)
 }
 
-fn unless_unchanged(b: &Builder, access: &Access, body: Body, old: Value) -> Step {
+fn unless_unchanged(
+    b: &Builder,
+    planner: &Planner,
+    access: &Access,
+    body: Body,
+    old: Value,
+) -> Step {
     let Step { new, write } = as_update::step(b, access, body, old);
     let changes = b.not(as_update::same_bits(b, access, old, new));
     // A value that is not written may be poison, which `and` would let through.
-    let write = write.map_or(changes, |write| b.select(write, changes, b.bool(false)));
+    let mut write = write.map_or(changes, |write| b.select(write, changes, b.bool(false)));
+    let facts = access.query.facts(planner.facts());
+    if planner.mapped("loop", "seldom_writes", &facts).is_some() {
+        write = b.binary("llvm.intr.expect", write, b.bool(false));
+    }
     Step {
         new,
         write: Some(write),
@@ -25,7 +35,7 @@ fn unless_unchanged(b: &Builder, access: &Access, body: Body, old: Value) -> Ste
 pub fn skip(b: &Builder, planner: &Planner, access: &Access, body: Body) -> Vec<Value> {
     let update = access.with(as_conditional(access.query), &[]);
     match lower(b, planner, &update, &|b, old, _| {
-        unless_unchanged(b, access, body, old)
+        unless_unchanged(b, planner, access, body, old)
     })[..]
     {
         [old, new] => as_update::results(b, access, old, new),
@@ -49,7 +59,7 @@ pub fn rmw_and_load(query: Query) -> [Query; 2] {
 pub fn load_first(b: &Builder, planner: &Planner, access: &Access) -> Vec<Value> {
     let [rmw, load] = rmw_and_load(access.query);
     let seen = lower_instruction(b, planner, &access.with(load, &[]));
-    let step = unless_unchanged(b, access, &|_, old, _| Step::always(old), seen[0]);
+    let step = unless_unchanged(b, planner, access, &|_, old, _| Step::always(old), seen[0]);
     b.if_else(
         step.write.expect("the step is conditional"),
         |b| lower_instruction(b, planner, &access.with(rmw, &access.operands)),

@@ -178,6 +178,18 @@ fn only_a_relaxed_update_under_skip_unchanged_exits_early() {
 }
 
 #[test]
+fn llvm_is_told_that_a_skip_is_the_usual_way() {
+    let llvm = |op, promise| {
+        let flags = ["--convert-atomic-to-x86", "--emit=llvm", "-O2", promise];
+        opt(&flags, &binary(op, "i32")).success()
+    };
+    for op in ["maxsi", "ori"] {
+        assert_contains(&llvm(op, "--assume=skip_unchanged"), "branch_weights");
+        assert_lacks(&llvm(op, "--assume=reassoc"), "branch_weights");
+    }
+}
+
+#[test]
 fn a_named_cpu_brings_its_features() {
     for (cpu, instruction) in [
         ("nehalem", "cmpxchg16b"),
