@@ -181,7 +181,7 @@ fn only_a_relaxed_update_under_skip_unchanged_exits_early() {
 fn llvm_is_told_that_a_skip_is_the_usual_way() {
     let llvm = |op, promise| {
         let flags = ["--convert-atomic-to-x86", "--emit=llvm", "-O2", promise];
-        opt(&flags, &binary(op, "i32")).success()
+        opt(&flags, binary(op, "i32")).success()
     };
     for op in ["maxsi", "ori"] {
         assert_contains(&llvm(op, "--assume=skip_unchanged"), "branch_weights");
