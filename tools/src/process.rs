@@ -3,6 +3,10 @@
 use crate::{Failure, glue};
 use std::thread;
 
+/// It replaces MLIR's `malloc` too, and keeps a large module's ops close together in memory.
+#[global_allocator]
+static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
+
 /// MLIR recurses over nested IR. Only the pages that it touches cost memory.
 const STACK_BYTES: usize = 512 << 20;
 /// The status that Rust gives a panic.
