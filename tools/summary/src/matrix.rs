@@ -12,14 +12,8 @@ const AXES: usize = 6;
 /// An operation, a type, a memory, an ordering, a scope and a version.
 type Case<'t> = Vec<&'t str>;
 
-/// One weakening, with the values that the cases which have it take.
-pub struct Finding {
-    pub targets: String,
-    pub cases: String,
-    pub what: String,
-}
-
-pub fn weakenings(old: &str, new: &str) -> Vec<Finding> {
+/// Each weakening, after the targets and the other axes' values of the cases that have it.
+pub fn weakenings(old: &str, new: &str) -> Vec<[String; 3]> {
     let new = BTreeMap::from_iter(outcomes(new));
     let mut found = BTreeMap::<String, [Vec<&str>; AXES]>::new();
     for (case, before) in outcomes(old) {
@@ -31,10 +25,10 @@ pub fn weakenings(old: &str, new: &str) -> Vec<Finding> {
             }
         }
     }
-    let finding = |(what, [axes @ .., versions]): (String, [Vec<&str>; AXES])| Finding {
-        targets: format!("metal-{}", versions.join(" metal-")),
-        cases: axes.map(|values| values.join(" ")).join(" / "),
-        what,
+    let finding = |(what, [axes @ .., versions]): (String, [Vec<&str>; AXES])| {
+        let targets = format!("metal-{}", versions.join(" metal-"));
+        let cases = axes.map(|values| values.join(" ")).join(" / ");
+        [targets, cases, what]
     };
     found.into_iter().map(finding).collect()
 }
@@ -86,7 +80,7 @@ fn calls(case: &Case, outcome: &str) -> Vec<Operation> {
 
 fn call(case: &Case, word: &str) -> Option<Operation> {
     let (name, controls) = word.trim_end_matches([')', ']']).split_once('(')?;
-    // As the legend defines them.
+    // The legend's numbers, not the mapping table's: a weakened table would hide its own change.
     let controls = controls.split(',').map(|it| match (it, case[3], case[4]) {
         ("O", "acquire", _) => Some(2),
         ("O", "release", _) => Some(3),

@@ -43,32 +43,27 @@ impl<'c> Snapshot<'c> {
 
     /// Each weakening, after its target and function.
     fn weakenings(&self, all: &[Self]) -> Vec<[String; 3]> {
-        if let (Some(MATRIX), Some(old)) = (self.level, &self.change.old) {
-            let found = matrix::weakenings(old, self.change.new.as_deref().unwrap_or_default());
-            return Vec::from_iter(found.into_iter().map(|it| [it.targets, it.cases, it.what]));
-        }
-        let found = self.weakenings_by_function(all).into_iter();
-        Vec::from_iter(found.map(|(function, what)| [self.target.into(), function, what]))
-    }
-
-    fn weakenings_by_function(&self, all: &[Self]) -> Vec<(String, String)> {
         let (Some(level), Some(old)) = (self.level, &self.change.old) else {
             return Vec::new();
         };
+        if level == MATRIX {
+            return matrix::weakenings(old, self.change.new.as_deref().unwrap_or_default());
+        }
+        let finding = |function: &str, what| [self.target.into(), function.into(), what];
         if let Some(error) = self.new_refusal() {
-            return vec![(ALL.into(), format!("now refused: {error}"))];
+            return vec![finding(ALL, format!("now refused: {error}"))];
         }
         let old = read::functions(level, old);
         let Some(new) = &self.change.new else {
             // The levels below a refusal go with it.
             let mut siblings = (all.iter()).filter(|it| (it.case, it.target) == self.place());
             let is_news = !old.is_empty() && siblings.all(|it| it.new_refusal().is_none());
-            return Vec::from_iter(is_news.then(|| (ALL.into(), "the snapshot is gone".into())));
+            return Vec::from_iter(is_news.then(|| finding(ALL, "the snapshot is gone".into())));
         };
         let new = read::functions(level, new);
         let in_functions = old.iter().flat_map(|(name, operations)| {
             let found = compare::weakenings(operations, new.get(name).map_or(&[], |it| it));
-            found.into_iter().map(|it| (name.clone(), it))
+            found.into_iter().map(|it| finding(name, it))
         });
         in_functions.collect()
     }
