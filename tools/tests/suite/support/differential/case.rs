@@ -74,7 +74,7 @@ impl Case {
     }
 
     pub(super) fn computes_floats(&self) -> bool {
-        let signs = ["f %", "cmpf", "fma", "math.", "complex.", "call"];
+        let signs = ["f %", "cmpf", "vector.fma", "math.", "complex.", "call"];
         signs.iter().any(|sign| self.body.contains(sign))
     }
 
