@@ -22,6 +22,7 @@ mod mutated_inputs;
 mod nvptx;
 mod plugin;
 mod random_bodies;
+mod released;
 mod scatter_add;
 mod stored_files;
 mod support;

@@ -25,7 +25,7 @@ fn llvm_tool(name: &str) -> Command {
 }
 
 /// Links a program as docs/embedding-c.md says, and runs it.
-fn run_host(compiler: &str, standard: &str, source: &str) -> Run {
+pub fn run_host(compiler: &str, standard: &str, source: &str) -> Run {
     let folder = tempfile::tempdir().unwrap();
     let program = folder.path().join("host");
     let mut compile = llvm_tool(compiler);
