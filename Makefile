@@ -19,8 +19,8 @@ test: setup
 # The second step needs an NVIDIA GPU, and Python with CuPy.
 .PHONY: test-gpu
 test-gpu: build
-	python3 tools/tests/gpu/compile.py $(DIALECT_OPT) build/gpu-tests
-	python3 tools/tests/gpu/run.py build/gpu-tests
+	python3 tests/gpu/compile.py $(DIALECT_OPT) build/gpu-tests
+	python3 tests/gpu/run.py build/gpu-tests
 
 # The C API and the mlir-opt plugin, in one library. PROFILE=release optimises it.
 .PHONY: plugin

@@ -9,7 +9,7 @@
 
 using namespace mlir;
 
-// src/glue.rs has the twins of these two. Their strings are static.
+// src/pass_callbacks.rs has the twins of these two. Their strings are static.
 struct OptionInfo {
   MlirStringRef name, help;
   bool isFlag;

@@ -9,5 +9,5 @@ fn main() {
     tablegen("Enums", "enum-defs", &[]);
     generate_dialect("Atomic", "atomic");
     generate_dialect("Mem", "mem");
-    compile_glue("mlir_atomics_dialects", &["Dialects.cpp", "Ir.cpp"]);
+    compile_glue("mlir_atomics_dialects", &["Dialects.cpp"]);
 }

@@ -1,8 +1,8 @@
 //! Errors and remarks as values.
 
-use crate::glue;
+use crate::pass_callbacks;
 use melior::{diagnostic::DiagnosticSeverity, ir::Module};
-use mlir_atomics_dialects::ir::Location;
+use mlir_atomics_ir::Location;
 use std::{
     fmt,
     sync::{Arc, Mutex, PoisonError},
@@ -49,7 +49,10 @@ pub(crate) fn capture<T>(
     step: impl FnOnce(&melior::Context, &mut Module) -> Option<T>,
 ) -> Result<(T, Vec<Diagnostic>), Error> {
     let context = module.context();
-    let (context, found) = (glue::as_context(&context), Arc::new(Mutex::new(Vec::new())));
+    let (context, found) = (
+        pass_callbacks::as_context(&context),
+        Arc::new(Mutex::new(Vec::new())),
+    );
     let sink = found.clone();
     let handler = context.attach_diagnostic_handler(move |diagnostic| {
         sink.lock()

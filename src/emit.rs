@@ -2,10 +2,16 @@
 
 use crate::{Options, diagnostic::capture, target::FAMILIES};
 use melior::ir::Module;
-use mlir_atomics_conversions::{Audit, Planner, Target, Targets, convert_target_to_llvm};
-use mlir_atomics_dialects::ir::{Error, Op, Reported, report_all};
-use mlir_atomics_emit::{
-    Format, Listing, Settings, compile, llvm::Outlined, translate, translate_outlined,
+use mlir_atomics_conversions::{
+    plan::Planner,
+    setup::{Lowering, Targets},
+};
+use mlir_atomics_ir::{Error, Op, Reported, report_all};
+use mlir_atomics_llvm::{
+    Audit, compile, compile_listing,
+    input::{Outlined, translate_outlined},
+    lower::{convert_target_to_llvm, translate},
+    output::{CodeOptions, Format, Output},
 };
 use std::sync::Arc;
 
@@ -36,14 +42,14 @@ pub fn emit_with(
     options: &Options,
 ) -> Result<Vec<u8>, Reported> {
     let at_root = |message| root.error(message);
-    let settings = Settings {
+    let code_options = CodeOptions {
         format,
         opt_level,
-        index_bitwidth: options.settings.index_bitwidth,
+        index_bitwidth: options.settings.plan.index_bitwidth,
     };
     refuse_unlowered(root)?;
-    let planner = Planner::new(only_target(root, options)?, &options.settings);
-    let backend = &*planner.target;
+    let target = only_target(root, options)?;
+    let output = &*target;
     for dialect in ["llvm", "rocdl"] {
         root.context().load_dialect(dialect);
     }
@@ -54,20 +60,24 @@ pub fn emit_with(
                 .error("the audit reads final code; emit assembly or an object")
                 .into());
         }
+        let planner = Planner::new(target.clone(), &options.settings.plan);
         audit.note_foreign(root, &planner, &options.settings)?;
     }
-    convert_target_to_llvm(root, &options.settings, audit.as_mut())?;
+    let mut note = audit
+        .as_mut()
+        .map(|audit| |op, lowered| audit.note(op, lowered));
+    convert_target_to_llvm(root, &options.settings, note.as_mut().map(|note| note as _))?;
     let mut module = match outlined {
-        Some(outlined) => translate_outlined(outlined, root, backend, &settings)?,
-        None => translate(root, backend, &settings)?,
+        Some(outlined) => translate_outlined(outlined, root, output, &code_options)?,
+        None => translate(root, output, &code_options)?,
     };
     if let Some(audit) = audit {
         audit.check(
-            &Listing::compile(&mut module, backend, &settings).map_err(at_root)?,
-            &planner,
+            &compile_listing(&mut module, output, &code_options).map_err(at_root)?,
+            output,
         )?;
     }
-    Ok(compile(module, backend, &settings).map_err(at_root)?)
+    Ok(compile(module, output, &code_options).map_err(at_root)?)
 }
 
 fn refuse_unlowered(root: Op) -> Result<(), Reported> {
@@ -81,10 +91,10 @@ fn refuse_unlowered(root: Op) -> Result<(), Reported> {
     report_all(root.collect(is_unlowered).into_iter().map(refuse)).map(drop)
 }
 
-fn only_target(root: Op, options: &Options) -> Result<Arc<dyn Target>, Error> {
+fn only_target(root: Op, options: &Options) -> Result<Arc<dyn Output>, Error> {
     let mut targets = Targets::new(&options.settings);
     let is_instruction = |op: Op| FAMILIES.iter().any(|family| family.dialect == op.dialect());
-    let mut only: Option<Arc<dyn Target>> = None;
+    let mut only: Option<Arc<dyn Lowering>> = None;
     for op in root.collect(|op| is_instruction(op) || op.regions().next().is_some()) {
         let name = match is_instruction(op) {
             true => op.string_attr("target"),
@@ -94,7 +104,7 @@ fn only_target(root: Op, options: &Options) -> Result<Arc<dyn Target>, Error> {
         let target = targets
             .named(&name)
             .map_err(|cause| op.error(cause))?
-            .target
+            .lowering
             .clone();
         let first = only.get_or_insert_with(|| target.clone());
         if !Arc::ptr_eq(first, &target) && first.to_string() != target.to_string() {
@@ -104,6 +114,7 @@ fn only_target(root: Op, options: &Options) -> Result<Arc<dyn Target>, Error> {
             )));
         }
     }
-    (only.or(options.settings.target.clone()))
-        .ok_or_else(|| root.error("emitting code needs a target; pass --target"))
+    let target = (only.or(options.settings.target.clone()))
+        .ok_or_else(|| root.error("emitting code needs a target; pass --target"))?;
+    crate::target::parse(&target.to_string()).map_err(|cause| root.error(cause))
 }

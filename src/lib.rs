@@ -30,12 +30,12 @@
 mod builders;
 mod diagnostic;
 mod emit;
-mod glue;
 #[doc(hidden)]
 pub mod internal;
 mod matrix;
 mod options;
 mod pass;
+mod pass_callbacks;
 mod query;
 mod registry;
 mod target;
@@ -45,9 +45,9 @@ pub use diagnostic::{Diagnostic, Error};
 pub use emit::emit;
 pub use matrix::support_matrix;
 pub use melior;
-pub use mlir_atomics_conversions::Outcome;
+pub use mlir_atomics_conversions::plan::Outcome;
 pub use mlir_atomics_dialects::{Ordering, Promise, RmwKind, Scope, Space, ods};
-pub use mlir_atomics_emit::Format;
+pub use mlir_atomics_llvm::output::Format;
 pub use options::{OptionError, Options};
 pub use pass::{Pass, add_pass, add_pipeline, run};
 pub use query::{Plan, Query, Refusal, plan};

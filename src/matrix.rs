@@ -2,8 +2,9 @@
 
 use crate::{Options, Target, query::applies};
 use indexmap::{IndexMap, IndexSet};
-use mlir_atomics_conversions::{Operation, Outcome, Planner, Query};
-use mlir_atomics_dialects::{Ordering, RmwKind, Shape, Space, ValueType};
+use mlir_atomics_conversions::plan::{Outcome, Planner};
+use mlir_atomics_dialects::{Operation, Ordering, Query, RmwKind, Space};
+use mlir_atomics_ir::{Shape, ValueType};
 use std::fmt::Write;
 
 const TYPES: [&str; 11] = [
@@ -31,7 +32,7 @@ const SPACES: [Space; 4] = [
 /// The layout is for people, and may change.
 pub fn support_matrix(target: &Target, options: &Options) -> String {
     let mut matrix = Matrix {
-        planner: Planner::new(target.0.clone(), &options.settings),
+        planner: Planner::new(target.0.clone(), &options.settings.plan),
         notes: IndexSet::new(),
     };
     let mut tables = IndexMap::<String, Vec<&str>>::new();

@@ -1,7 +1,8 @@
 //! The options that every pass takes.
 
-use crate::{Target, target::FAMILIES};
-use mlir_atomics_conversions::{Merging, Settings};
+use crate::{Target, target::REGISTRY};
+use mlir_atomics_conversions::setup::Settings;
+use mlir_atomics_dialects::Merging;
 use std::{collections::BTreeMap, str::FromStr};
 use strum::VariantNames;
 
@@ -20,7 +21,9 @@ pub(crate) const DESCRIPTIONS: &[Description] = &[
         apply: |s, name| {
             set(
                 &mut s.target,
-                name.parse().map(|t: Target| Some(t.0)).map_err(|e| e.0),
+                name.parse()
+                    .map(|t: Target| Some(t.0 as _))
+                    .map_err(|e| e.0),
             )
         },
     },
@@ -30,7 +33,7 @@ pub(crate) const DESCRIPTIONS: &[Description] = &[
         is_flag: false,
         apply: |s, list| {
             set(
-                &mut s.promises,
+                &mut s.plan.promises,
                 list.split(',').map(|w| keyword("promise", w)).collect(),
             )
         },
@@ -39,7 +42,7 @@ pub(crate) const DESCRIPTIONS: &[Description] = &[
         name: "exact-denormals",
         help: "Forbid instructions that flush subnormals",
         is_flag: true,
-        apply: |s, value| set(&mut s.exact_denormals, flag(value)),
+        apply: |s, value| set(&mut s.plan.exact_denormals, flag(value)),
     },
     Description {
         name: "explain",
@@ -83,7 +86,7 @@ pub(crate) const DESCRIPTIONS: &[Description] = &[
         is_flag: false,
         apply: |s, value| {
             set(
-                &mut s.index_bitwidth,
+                &mut s.plan.index_bitwidth,
                 choice("index width", value, &[("32", 32), ("64", 64)]),
             )
         },
@@ -155,7 +158,7 @@ impl Default for Options {
     fn default() -> Self {
         Self {
             values: BTreeMap::new(),
-            settings: Settings::new(&FAMILIES),
+            settings: Settings::new(REGISTRY),
         }
     }
 }

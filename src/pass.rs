@@ -1,16 +1,19 @@
 //! The passes, and adding them to a pass manager.
 
 use crate::{
-    Diagnostic, Error, OptionError, Options, Target, diagnostic::capture, glue, register_passes,
-    target::FAMILIES,
+    Diagnostic, Error, OptionError, Options, Target, diagnostic::capture, pass_callbacks,
+    register_passes, target::FAMILIES,
 };
 use melior::{
     Context,
     ir::Module,
     pass::{OperationPassManager, PassManager},
 };
-use mlir_atomics_conversions::{self as conversions, Family, Settings};
-use mlir_atomics_dialects::ir::{Op, Reported};
+use mlir_atomics_conversions as conversions;
+use mlir_atomics_conversions::setup::Family;
+use mlir_atomics_conversions::setup::Settings;
+use mlir_atomics_ir::{Op, Reported};
+use mlir_atomics_llvm::lower::convert_target_to_llvm;
 use strum::{EnumMessage, IntoStaticStr, VariantArray};
 
 /// A pass. Each runs on a module or a `gpu.module`, and takes all the [`Options`].
@@ -65,7 +68,7 @@ impl Pass {
 
     fn family(self) -> Option<&'static Family> {
         let name = self.name().strip_prefix("convert-atomic-to-")?;
-        FAMILIES.iter().find(|family| family.name == name)
+        FAMILIES.iter().copied().find(|family| family.name == name)
     }
 
     pub(crate) fn run(self, root: Op, settings: &Settings) -> Result<(), Reported> {
@@ -74,7 +77,7 @@ impl Pass {
             Self::ConvertAtomicToMem => conversions::convert_atomic_to_mem(root, settings),
             Self::LegalizeMem => conversions::legalize_mem(root, settings),
             Self::ConvertMemToTarget => conversions::convert_mem_to_target(root, settings),
-            Self::ConvertTargetToLlvm => conversions::convert_target_to_llvm(root, settings, None),
+            Self::ConvertTargetToLlvm => convert_target_to_llvm(root, settings, None),
             _ => {
                 let settings = Settings {
                     only: self.family(),
@@ -157,7 +160,8 @@ pub fn add_pipeline(
                 .strip_prefix('(')?;
             inner.strip_suffix(')').filter(|inner| is_balanced(inner))
         });
-    glue::add_pipeline(manager, inner.unwrap_or(pipeline), options.to_text()).map_err(OptionError)
+    pass_callbacks::add_pipeline(manager, inner.unwrap_or(pipeline), options.to_text())
+        .map_err(OptionError)
 }
 
 /// False for the inside of `a(x), b(y)`.

@@ -1,8 +1,10 @@
 //! Asks what a target would do with an operation, without any IR.
 
 use crate::{OptionError, Options, Target};
-use mlir_atomics_conversions::{self as conversions, Operation, Outcome, Planner};
-use mlir_atomics_dialects::{Ordering, Promise, RmwKind, Scalar, Scope, Space, ValueType};
+use mlir_atomics_conversions::plan::{Outcome, Planner, explain};
+use mlir_atomics_dialects as dialects;
+use mlir_atomics_dialects::{Operation, Ordering, Promise, RmwKind, Scope, Space};
+use mlir_atomics_ir::{Scalar, Shape, ValueType};
 use std::fmt;
 
 /// An operation to ask about. It starts relaxed, at device scope, on global memory.
@@ -10,11 +12,11 @@ use std::fmt;
 /// Types are spelled as in MLIR, such as `f32` or `vector<2xf16>`.
 #[derive(Clone, Copy, Debug)]
 #[must_use]
-pub struct Query(pub(crate) conversions::Query);
+pub struct Query(pub(crate) dialects::Query);
 
 impl Query {
     fn new(operation: Operation, ty: &str) -> Result<Self, OptionError> {
-        Ok(Self(conversions::Query::new(
+        Ok(Self(dialects::Query::new(
             operation,
             ty.parse().map_err(OptionError)?,
         )))
@@ -57,27 +59,27 @@ impl Query {
 
     /// A `mem.fence`.
     pub fn fence(ordering: Ordering) -> Self {
-        Self(conversions::Query::fence(ordering, Scope::Device))
+        Self(dialects::Query::fence(ordering, Scope::Device))
     }
 
     /// With this ordering.
     pub fn ordering(self, ordering: Ordering) -> Self {
-        Self(conversions::Query { ordering, ..self.0 })
+        Self(dialects::Query { ordering, ..self.0 })
     }
 
     /// At this scope.
     pub fn scope(self, scope: Scope) -> Self {
-        Self(conversions::Query { scope, ..self.0 })
+        Self(dialects::Query { scope, ..self.0 })
     }
 
     /// On this kind of memory.
     pub fn space(self, space: Space) -> Self {
-        Self(conversions::Query { space, ..self.0 })
+        Self(dialects::Query { space, ..self.0 })
     }
 
     /// With one more promise.
     pub fn assume(self, promise: Promise) -> Self {
-        Self(conversions::Query {
+        Self(dialects::Query {
             promises: self.0.promises.with(promise),
             ..self.0
         })
@@ -85,8 +87,8 @@ impl Query {
 
     /// Indivisible only over each element of its vector.
     pub fn per_element(self) -> Self {
-        let per_element = matches!(self.0.ty.shape, mlir_atomics_dialects::Shape::Vector(_));
-        Self(conversions::Query {
+        let per_element = matches!(self.0.ty.shape, Shape::Vector(_));
+        Self(dialects::Query {
             per_element,
             ..self.0
         })
@@ -94,7 +96,7 @@ impl Query {
 
     /// With results that nothing reads.
     pub fn unused(self) -> Self {
-        Self(conversions::Query {
+        Self(dialects::Query {
             unused: true,
             ..self.0
         })
@@ -102,8 +104,7 @@ impl Query {
 }
 
 pub(crate) fn applies(kind: RmwKind, ty: ValueType) -> bool {
-    let is_number = !matches!(ty.element, Scalar::Pointer { .. })
-        && ty.shape != mlir_atomics_dialects::Shape::Complex;
+    let is_number = !matches!(ty.element, Scalar::Pointer { .. }) && ty.shape != Shape::Complex;
     kind == RmwKind::Xchg || (is_number && kind.is_float() == ty.is_float())
 }
 
@@ -153,7 +154,7 @@ pub struct Refusal(String);
 /// # Ok::<(), Box<dyn std::error::Error>>(())
 /// ```
 pub fn plan(query: Query, target: &Target, options: &Options) -> Result<Plan, Refusal> {
-    let planner = Planner::new(target.0.clone(), &options.settings);
+    let planner = Planner::new(target.0.clone(), &options.settings.plan);
     let query = planner.complete(query.0);
     let plan = planner
         .plan(query)
@@ -161,6 +162,6 @@ pub fn plan(query: Query, target: &Target, options: &Options) -> Result<Plan, Re
     Ok(Plan {
         outcome: plan.outcome(),
         faster_with: planner.faster_with(query),
-        explanation: conversions::explain(&planner, &plan),
+        explanation: explain(&planner, &plan),
     })
 }

@@ -1,8 +1,9 @@
 //! Makes the dialects and passes known to MLIR.
 
-use crate::{glue, target::FAMILIES};
+use crate::{pass_callbacks, target::FAMILIES};
 use melior::{Context, dialect::DialectRegistry, utility};
-use mlir_atomics_dialects::{atomic_dialect, ir::DialectHandle, mem_dialect};
+use mlir_atomics_dialects::{atomic_dialect, mem_dialect};
+use mlir_atomics_ir::DialectHandle;
 use std::sync::Once;
 
 pub(crate) fn our_dialects() -> impl Iterator<Item = DialectHandle> {
@@ -18,7 +19,7 @@ pub fn register_dialects(registry: &DialectRegistry) {
 /// Makes each [`Pass`](crate::Pass) known by its name in textual pipelines.
 pub fn register_passes() {
     static ONCE: Once = Once::new();
-    ONCE.call_once(glue::register_passes);
+    ONCE.call_once(pass_callbacks::register_passes);
 }
 
 /// A context that has upstream's dialects, passes and translations, and ours.

@@ -1,17 +1,42 @@
+//! The targets, from the one registry.
+
 use crate::OptionError;
-use mlir_atomics_conversions::Family;
+use mlir_atomics_conversions::setup::{Family, Registry};
+use mlir_atomics_llvm::output::Output;
 use std::{fmt, str::FromStr, sync::Arc};
 
-pub(crate) static FAMILIES: [Family; 4] = [
-    mlir_atomics_metal::FAMILY,
-    mlir_atomics_amdgpu::FAMILY,
-    mlir_atomics_x86::FAMILY,
-    mlir_atomics_nvptx::FAMILY,
-];
+/// Gives `None` for a name that is not of its family.
+type Parser = fn(&str) -> Option<Result<Arc<dyn Output>, String>>;
+
+macro_rules! targets {
+    ($($folder:ident: $library:ident,)*) => {
+        pub(crate) const FAMILIES: &[&Family] = &[$(&$library::FAMILY),*];
+        const PARSERS: &[Parser] = &[$($library::parse),*];
+    };
+}
+include!("../targets/registry.rs");
+
+pub(crate) const REGISTRY: Registry = Registry {
+    families: FAMILIES,
+    parse: |name| Ok(parse(name)?),
+};
+
+pub(crate) fn parse(name: &str) -> Result<Arc<dyn Output>, String> {
+    let unknown = || {
+        let defaults = Vec::from_iter(FAMILIES.iter().map(|family| family.default_target));
+        let examples = defaults.join(", ");
+        Err(format!(
+            "--list-targets shows the targets, such as {examples}"
+        ))
+    };
+    let parsed = PARSERS.iter().find_map(|parse| parse(name));
+    (parsed.unwrap_or_else(unknown))
+        .map_err(|way_out| format!("unknown target '{name}': {way_out}"))
+}
 
 /// A chip or language version, parsed from a name such as `metal-3.2`, `gfx942`, `znver5` or `sm_90`.
 #[derive(Clone)]
-pub struct Target(pub(crate) Arc<dyn mlir_atomics_conversions::Target>);
+pub struct Target(pub(crate) Arc<dyn Output>);
 
 impl Target {
     /// The names of the targets. Any other x86-64 CPU that LLVM knows is one too.
@@ -27,9 +52,7 @@ impl FromStr for Target {
     type Err = OptionError;
 
     fn from_str(name: &str) -> Result<Self, OptionError> {
-        Family::target(&FAMILIES, name)
-            .map(Self)
-            .map_err(OptionError)
+        parse(name).map(Self).map_err(OptionError)
     }
 }
 

@@ -69,7 +69,7 @@ pub enum Instruction {
         to: usize,
         joins_at: usize,
     },
-    Access(Access),
+    Access(TestAccess),
     Fence(Mode),
     Cache(CacheStep),
 }
@@ -81,7 +81,7 @@ pub struct Mode {
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub struct Access {
+pub struct TestAccess {
     pub location: usize,
     /// The byte of the location's word that it touches, if not all of it.
     pub byte: Option<u32>,
@@ -135,7 +135,7 @@ impl Test {
             .sum()
     }
 
-    pub fn accesses(&self) -> impl Iterator<Item = &Access> {
+    pub fn accesses(&self) -> impl Iterator<Item = &TestAccess> {
         self.threads
             .iter()
             .flat_map(|thread| &thread.code)
@@ -179,7 +179,7 @@ impl Thread {
                     to, left, right, ..
                 } => (Some(to), vec![left, right]),
                 Instruction::Jump { when, .. } => (None, vec![when]),
-                Instruction::Access(Access { result, action, .. }) => match action {
+                Instruction::Access(TestAccess { result, action, .. }) => match action {
                     Action::Load => (result.as_mut(), vec![]),
                     Action::Store(value) | Action::Rmw(_, value) => (result.as_mut(), vec![value]),
                     Action::Cmpxchg { expected, new, .. } => (result.as_mut(), vec![expected, new]),
@@ -279,7 +279,7 @@ impl Operator {
     }
 }
 
-impl Access {
+impl TestAccess {
     pub fn new(location: usize, action: Action, result: Option<usize>, mode: Option<Mode>) -> Self {
         Self {
             location,

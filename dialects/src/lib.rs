@@ -1,22 +1,24 @@
-//! The `atomic` and `mem` dialects, their vocabulary, and the mapping table.
+//! The `atomic` and `mem` dialects, typed views of their ops, and the mapping table.
 //!
 //! This crate is internal to `mlir-atomics`: only what that crate re-exports is stable.
 
-pub mod ir;
+mod llvm_numbers;
 pub mod mapping;
 pub mod ods;
+mod query;
 pub mod table;
-mod value_type;
+pub mod views;
 mod vocabulary;
 
-pub use value_type::{Float, Scalar, Shape, ValueType};
+pub use llvm_numbers::{LLVM_ORDERINGS, llvm_bin_op};
+pub use query::{Merging, Operation, Query};
 pub use vocabulary::{Ordering, Promise, Promises, RmwKind, Scope, Space};
 
-crate::dialect_handle!(
+mlir_atomics_ir::dialect_handle!(
     /// The `atomic` dialect.
     atomic_dialect = mlirGetDialectHandle__atomic__
 );
-crate::dialect_handle!(
+mlir_atomics_ir::dialect_handle!(
     /// The `mem` dialect.
     mem_dialect = mlirGetDialectHandle__mem__
 );

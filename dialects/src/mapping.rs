@@ -1,9 +1,10 @@
 //! The mapping table, which every target's scopes, orderings and spaces go through.
 
 use crate::{
-    Ordering, Promise, RmwKind, Scope, Space, ValueType,
+    Ordering, Promise, RmwKind, Scope, Space,
     table::{Facts, Row, Table, TableError},
 };
+use mlir_atomics_ir::ValueType;
 use std::sync::{Arc, LazyLock};
 
 /// The text of the built-in table.

@@ -3,7 +3,7 @@
 use super::relation::{MAX_EVENTS, Set, members};
 use crate::{
     Budget, TooLarge,
-    program::{Access, Action, Instruction, Mode, Operand, Operator, Test, Thread, Word},
+    program::{Action, Instruction, Mode, Operand, Operator, Test, TestAccess, Thread, Word},
 };
 use std::collections::BTreeMap;
 
@@ -172,7 +172,7 @@ impl Trace {
             .fold(0, |all, reads| all | reads)
     }
 
-    fn perform(mut self, access: &Access, word: Word) -> Self {
+    fn perform(mut self, access: &TestAccess, word: Word) -> Self {
         let (seen, written) = access.perform(word, &self.registers);
         let (own_read, mut mode): (Set, _) = (1 << self.events.len(), access.mode);
         let depends_on = match access.action {

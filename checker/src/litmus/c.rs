@@ -4,7 +4,7 @@ use super::{
     Error, Pair, Rule, next,
     reader::{Reader, number},
 };
-use crate::program::{Access, Action, Instruction, Mode, Operand, Operator, Thread};
+use crate::program::{Action, Instruction, Mode, Operand, Operator, TestAccess, Thread};
 use mlir_atomics_dialects::{Ordering, Scope};
 
 pub fn read<'t>(
@@ -142,7 +142,7 @@ impl Function<'_, '_> {
         self.reader.push(
             self.thread,
             pointer,
-            Instruction::Access(Access::new(location, action, result, mode)),
+            Instruction::Access(TestAccess::new(location, action, result, mode)),
         )?;
         Ok(result.map_or(Operand::Constant(0), Operand::Register))
     }

@@ -4,7 +4,7 @@ use super::{
     Error, Pair, Rule, next,
     reader::{Reader, number},
 };
-use crate::program::{Access, Action, Instruction, Mode, Operand, Operator, Thread};
+use crate::program::{Action, Instruction, Mode, Operand, Operator, TestAccess, Thread};
 use mlir_atomics_dialects::{Ordering, Scope};
 
 pub fn read<'t>(
@@ -130,7 +130,7 @@ impl<'t> Column<'_, 't> {
         self.reader.push(
             self.thread,
             address,
-            Instruction::Access(Access::new(location, action, result, mode)),
+            Instruction::Access(TestAccess::new(location, action, result, mode)),
         )
     }
 

@@ -1,7 +1,9 @@
 //! The classic litmus shapes, over orderings, scopes, thread placements and forms of access.
 
 use super::{Case, Checker, Storage, semantics::Semantics};
-use crate::program::{Access, Action, Instruction, Mode, Operand, Operator, Place, Test, Thread};
+use crate::program::{
+    Action, Instruction, Mode, Operand, Operator, Place, Test, TestAccess, Thread,
+};
 use fastrand::Rng;
 use mlir_atomics_dialects::{Ordering, Scope};
 use std::collections::HashSet;
@@ -225,7 +227,7 @@ impl Writer<'_> {
         }
     }
 
-    fn access(&mut self, letter: u8, location: usize, register: usize) -> Access {
+    fn access(&mut self, letter: u8, location: usize, register: usize) -> TestAccess {
         let is_write = matches!(letter, b'W' | b'w' | b'U' | b'C');
         self.writes[location] += u32::from(is_write);
         let (value, zero) = (
@@ -283,9 +285,9 @@ impl Writer<'_> {
             order,
             scope: self.scope(self.scopes[location]),
         });
-        Access {
+        TestAccess {
             as_loop,
-            ..Access::new(
+            ..TestAccess::new(
                 location,
                 action,
                 (!matches!(action, Action::Store(_))).then_some(register),

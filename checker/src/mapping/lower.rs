@@ -3,7 +3,7 @@
 use super::{Case, Checker, semantics::Semantics, source};
 use mlir_atomics::melior::{Context, ir::Module};
 use mlir_atomics_conversions::{convert_mem_to_target, legalize_mem};
-use mlir_atomics_dialects::ir::{self, Op};
+use mlir_atomics_ir::{self as ir, Op};
 use std::{cell::RefCell, mem::ManuallyDrop};
 
 thread_local! {

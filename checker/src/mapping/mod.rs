@@ -16,7 +16,7 @@ use crate::{
     program::{Outcome, Word},
 };
 use mlir_atomics::{Options, Target};
-use mlir_atomics_conversions::{Planner, Settings};
+use mlir_atomics_conversions::{plan::Planner, setup::Settings};
 use mlir_atomics_dialects::table::Table;
 use rayon::prelude::*;
 use semantics::Semantics;
@@ -129,10 +129,8 @@ impl Checker {
         options
             .set("target", &target.to_string())
             .map_err(|error| error.to_string())?;
-        let settings = Settings {
-            mapping: table,
-            ..mlir_atomics::internal::settings(&options)
-        };
+        let mut settings = mlir_atomics::internal::settings(&options);
+        settings.plan.mapping = table;
         let semantics = Semantics::of(
             &target.to_string(),
             Self::planner_for(target, &settings).dialect(),
@@ -145,7 +143,7 @@ impl Checker {
     }
 
     fn planner_for(target: &Target, settings: &Settings) -> Planner {
-        Planner::new(mlir_atomics::internal::target(target), settings)
+        Planner::new(mlir_atomics::internal::target(target), &settings.plan)
     }
 
     fn planner(&self) -> Planner {

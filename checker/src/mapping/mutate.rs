@@ -2,9 +2,8 @@
 
 use super::{Case, Checker, Counterexample, Verdict, rows};
 use indexmap::IndexSet;
-use mlir_atomics_conversions::Query;
 use mlir_atomics_dialects::{
-    Ordering, Scope,
+    Ordering, Query, Scope,
     table::{Facts, Row, Table},
 };
 use rustc_hash::FxHashMap;

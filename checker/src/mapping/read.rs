@@ -1,9 +1,9 @@
 //! Reads a lowered function back as register code.
 
 use super::{Case, Storage, semantics::Semantics};
-use crate::program::{Access, Action, Instruction, Operand, Operator, Test, Thread, Word};
-use mlir_atomics_conversions::InstructionKind;
-use mlir_atomics_dialects::ir::{Block, Op, Predicate, Value};
+use crate::program::{Action, Instruction, Operand, Operator, Test, TestAccess, Thread, Word};
+use mlir_atomics_conversions::setup::TargetOpKind;
+use mlir_atomics_ir::{Block, Op, Predicate, Value};
 use rustc_hash::FxHashMap;
 
 /// The lowered threads as a test on words.
@@ -150,9 +150,9 @@ impl Reader {
                 let mut operands = op.operands();
                 operands.reverse();
                 let kind = if operands.len() == 1 {
-                    InstructionKind::Load
+                    TargetOpKind::Load
                 } else {
-                    InstructionKind::Store
+                    TargetOpKind::Store
                 };
                 let access = self.access(op, kind, &operands)?;
                 self.thread.code.push(Instruction::Access(access));
@@ -209,22 +209,22 @@ impl Reader {
     fn access(
         &mut self,
         op: Op,
-        kind: InstructionKind,
+        kind: TargetOpKind,
         operands: &[Value],
-    ) -> Result<Access, String> {
+    ) -> Result<TestAccess, String> {
         let (Operand::Constant(address), value) = (self.values[&operands[0]], |index: usize| {
             self.values[&operands[index]]
         }) else {
             return Err("an address depends on a value".into());
         };
         let action = match kind {
-            InstructionKind::Store => Action::Store(value(1)),
-            InstructionKind::Cmpxchg => Action::Cmpxchg {
+            TargetOpKind::Store => Action::Store(value(1)),
+            TargetOpKind::Cmpxchg => Action::Cmpxchg {
                 expected: value(1),
                 new: value(2),
                 failure: mlir_atomics::Ordering::Relaxed,
             },
-            InstructionKind::Rmw(kind) => {
+            TargetOpKind::Rmw(kind) => {
                 let operators = [
                     Operator::Xchg,
                     Operator::Add,
@@ -249,21 +249,21 @@ impl Reader {
             .copied()
             .unwrap_or(operands[operands.len() - 1]);
         let result = op.results().first().map(|&old| self.register(old));
-        Ok(Access {
+        Ok(TestAccess {
             byte: (width(typed) == 8).then_some(address % 4),
-            ..Access::new(address as usize / 4, action, result, None)
+            ..TestAccess::new(address as usize / 4, action, result, None)
         })
     }
 
     fn instruction(&mut self, op: Op) -> Result<(), String> {
-        let access = match InstructionKind::of(op) {
-            InstructionKind::Fence => None,
+        let access = match TargetOpKind::of(op) {
+            TargetOpKind::Fence => None,
             kind => Some(self.access(op, kind, &op.operands())?),
         };
         self.semantics
             .perform(op, access, &mut self.thread)
             .ok_or_else(|| format!("the model has no meaning for {op}"))?;
-        if let Some(Access {
+        if let Some(TestAccess {
             action: Action::Cmpxchg { expected, .. },
             result: Some(found),
             ..

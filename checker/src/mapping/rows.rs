@@ -3,8 +3,8 @@
 use super::Case;
 use crate::program::{Action, Instruction, Mode};
 use indexmap::IndexMap;
-use mlir_atomics_conversions::{self as conversions, Operation, Outcome, Planner, Query};
-use mlir_atomics_dialects::{Space, table::Row};
+use mlir_atomics_conversions::plan::{self, Outcome, Planner};
+use mlir_atomics_dialects::{Operation, Query, Space, table::Row};
 
 pub fn space(case: &Case) -> Space {
     if case.in_buffer {
@@ -64,12 +64,9 @@ pub fn of(planner: &Planner, query: Query) -> Vec<(&'static str, Row)> {
                 .map(|row| ("loop", row.clone())),
         );
     }
-    let instructions = plan.rules().filter(|rule| {
-        matches!(
-            rule.action,
-            conversions::Action::Native | conversions::Action::Looping
-        )
-    });
+    let instructions = plan
+        .rules()
+        .filter(|rule| matches!(rule.action, plan::Action::Native | plan::Action::Looping));
     let mut pending = Vec::from_iter(instructions.map(|rule| rule.query));
     while let Some(sequence) = pending.pop().and_then(|query| planner.sequence(query).ok()) {
         rows.extend(sequence.rows.iter().cloned());

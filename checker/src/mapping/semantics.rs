@@ -4,9 +4,10 @@
 use crate::{
     Model,
     litmus::ptx_mode,
-    program::{Access, Action, CacheStep, Instruction, Mode, Operand, Operator, Thread},
+    program::{Action, CacheStep, Instruction, Mode, Operand, Operator, TestAccess, Thread},
 };
-use mlir_atomics_dialects::{Ordering, Scope, ir::Op};
+use mlir_atomics_dialects::{Ordering, Scope};
+use mlir_atomics_ir::Op;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Semantics {
@@ -26,11 +27,11 @@ fn ordering(op: Op, attribute: &str) -> Option<Ordering> {
         .ok()
 }
 
-fn is_load(access: Option<Access>) -> bool {
+fn is_load(access: Option<TestAccess>) -> bool {
     access.is_some_and(|access| access.action == Action::Load)
 }
 
-fn is_store(access: Option<Access>) -> bool {
+fn is_store(access: Option<TestAccess>) -> bool {
     access.is_some_and(|access| !access.reads())
 }
 
@@ -62,7 +63,7 @@ impl Semantics {
     }
 
     /// Appends an op's steps. It is a fence if it has no access.
-    pub fn perform(self, op: Op, access: Option<Access>, thread: &mut Thread) -> Option<()> {
+    pub fn perform(self, op: Op, access: Option<TestAccess>, thread: &mut Thread) -> Option<()> {
         match self {
             Self::Graph(Model::Tso) => x86(op, access, thread),
             Self::Graph(_) => ptx(op, access, thread),
@@ -72,12 +73,12 @@ impl Semantics {
     }
 }
 
-fn push(thread: &mut Thread, access: Option<Access>, mode: Mode) {
-    let with_mode = |mut access: Access| {
+fn push(thread: &mut Thread, access: Option<TestAccess>, mode: Mode) {
+    let with_mode = |mut access: TestAccess| {
         if let Action::Cmpxchg { failure, .. } = &mut access.action {
             *failure = mode.order;
         }
-        Instruction::Access(Access {
+        Instruction::Access(TestAccess {
             mode: Some(mode),
             ..access
         })
@@ -87,7 +88,7 @@ fn push(thread: &mut Thread, access: Option<Access>, mode: Mode) {
         .push(access.map_or(Instruction::Fence(mode), with_mode));
 }
 
-fn ptx(op: Op, access: Option<Access>, thread: &mut Thread) -> Option<()> {
+fn ptx(op: Op, access: Option<TestAccess>, thread: &mut Thread) -> Option<()> {
     push(
         thread,
         access,
@@ -97,7 +98,7 @@ fn ptx(op: Op, access: Option<Access>, thread: &mut Thread) -> Option<()> {
 }
 
 /// LLVM locks a store or a fence only if it is `seq_cst` for the system.
-fn x86(op: Op, access: Option<Access>, thread: &mut Thread) -> Option<()> {
+fn x86(op: Op, access: Option<TestAccess>, thread: &mut Thread) -> Option<()> {
     let is_full_fence =
         op.has("lock") && word(op, "order") == "seq_cst" && word(op, "scope") == "system";
     let mode = Mode {
@@ -117,7 +118,7 @@ fn x86(op: Op, access: Option<Access>, thread: &mut Thread) -> Option<()> {
     let old = Operand::Register(update.result?);
     push(
         thread,
-        Some(Access {
+        Some(TestAccess {
             action: Action::Load,
             ..update
         }),
@@ -133,7 +134,7 @@ fn x86(op: Op, access: Option<Access>, thread: &mut Thread) -> Option<()> {
     let skip = thread.jump(differs);
     push(
         thread,
-        Some(Access {
+        Some(TestAccess {
             action: Action::Store(new),
             result: None,
             ..update
@@ -146,7 +147,7 @@ fn x86(op: Op, access: Option<Access>, thread: &mut Thread) -> Option<()> {
 
 /// LLVM picks the bits and cache operations from the op's order and scope, and the audit holds it to
 /// the op's attributes. So a step counts only if both have it. A buffer's bits are its `aux`.
-fn gfx942(op: Op, access: Option<Access>, thread: &mut Thread) -> Option<()> {
+fn gfx942(op: Op, access: Option<TestAccess>, thread: &mut Thread) -> Option<()> {
     let scope_level = match word(op, "scope").as_str() {
         "system" => 2,
         "agent" | "cluster" => 1,
@@ -197,13 +198,13 @@ fn gfx942(op: Op, access: Option<Access>, thread: &mut Thread) -> Option<()> {
         };
         thread
             .code
-            .push(Instruction::Access(Access { level, ..access }));
+            .push(Instruction::Access(TestAccess { level, ..access }));
     }
     thread.code.extend(steps("acquire", order.acquires())?);
     Some(())
 }
 
-fn metal(op: Op, mut access: Option<Access>, thread: &mut Thread) -> Option<()> {
+fn metal(op: Op, mut access: Option<TestAccess>, thread: &mut Thread) -> Option<()> {
     const DEVICE_MEMORY: i64 = 1;
     let is_device = word(op, "scope") == "device";
     let mut order = ordering(op, "order")
@@ -227,7 +228,7 @@ fn metal(op: Op, mut access: Option<Access>, thread: &mut Thread) -> Option<()> 
         // An assumption without evidence, which docs/verification.md states.
         let cleans_first = access.action == Action::Load && order.acquires();
         let is_update = !matches!(access.action, Action::Load | Action::Store(_));
-        thread.code.push(Instruction::Access(Access {
+        thread.code.push(Instruction::Access(TestAccess {
             level: usize::from(is_update && is_device),
             cleans_first,
             ..access

@@ -1,7 +1,7 @@
 //! Writes a test's thread as a function of `mem` ops, which returns its named registers.
 
 use super::{Case, Storage};
-use crate::program::{Access, Action, Instruction, Operand, Operator, Thread};
+use crate::program::{Action, Instruction, Operand, Operator, TestAccess, Thread};
 use itertools::Itertools;
 use std::{collections::BTreeSet, fmt::Write};
 
@@ -163,7 +163,7 @@ impl Writer<'_> {
     }
 
     /// Gives the value read.
-    fn access(&mut self, access: &Access) -> Option<String> {
+    fn access(&mut self, access: &TestAccess) -> Option<String> {
         let (ty, pointer, location) = (self.case.ty(), self.pointer, access.location);
         let address = format!("%l{location} : {pointer} -> {ty}");
         let update = |mode, body| {

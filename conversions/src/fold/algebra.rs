@@ -2,10 +2,8 @@
 //! gathered into one operand, on the right. Each takes constant time.
 
 use super::graph::{Binary, Fast, Graph, Id, Node, Unary};
-use mlir_atomics_dialects::{
-    RmwKind::{self, *},
-    ir::{Predicate, Type},
-};
+use mlir_atomics_dialects::RmwKind::{self, *};
+use mlir_atomics_ir::{Predicate, Type};
 
 /// A node of the form `base kind operand`, where only `base` varies.
 #[derive(Clone, Copy)]

@@ -1,9 +1,7 @@
 //! A body as an expression graph. Equal expressions are one node, and operands come first.
 
-use mlir_atomics_dialects::{
-    Promise, Promises, RmwKind, Scalar, ValueType,
-    ir::{Attr, Context, Op, Predicate, Type, Value},
-};
+use mlir_atomics_dialects::{Promise, Promises, RmwKind};
+use mlir_atomics_ir::{Attr, Context, Op, Predicate, Scalar, Type, Value, ValueType};
 use rustc_hash::FxHashMap;
 use std::ops::Index;
 

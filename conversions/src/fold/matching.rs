@@ -3,19 +3,20 @@
 use super::{
     graph::{Fast, Graph, Id, Node, Unary},
     order, prove,
-    read::Body,
+    read::BodyGraph,
 };
-use crate::{Query, rmw};
-use mlir_atomics_dialects::{Promise, Promises, RmwKind, Shape, ValueType};
+use crate::rewrite::rmw;
+use mlir_atomics_dialects::{Promise, Promises, Query, RmwKind};
+use mlir_atomics_ir::{Shape, ValueType};
 
 #[derive(Clone, Copy)]
-pub enum Instruction {
+pub enum FoldedOp {
     Rmw(RmwKind, Id),
     Cmpxchg { expected: Id, new: Id },
 }
 
 pub struct Fold {
-    pub instruction: Instruction,
+    pub instruction: FoldedOp,
     /// The instruction's type, which may reinterpret the op's.
     pub ty: ValueType,
     /// Where this is false, the op is only a load.
@@ -29,8 +30,8 @@ impl Fold {
     /// What must be computed before the instruction.
     pub fn roots(&self) -> Vec<Id> {
         let operands = match self.instruction {
-            Instruction::Rmw(_, operand) => vec![operand],
-            Instruction::Cmpxchg { expected, new } => vec![expected, new],
+            FoldedOp::Rmw(_, operand) => vec![operand],
+            FoldedOp::Cmpxchg { expected, new } => vec![expected, new],
         };
         [
             operands,
@@ -41,7 +42,7 @@ impl Fold {
     }
 }
 
-pub fn find(graph: &mut Graph, body: &Body, query: Query) -> Option<Fold> {
+pub fn find(graph: &mut Graph, body: &BodyGraph, query: Query) -> Option<Fold> {
     if body.checks.iter().any(|&check| graph[check].varies) {
         return None;
     }
@@ -50,20 +51,20 @@ pub fn find(graph: &mut Graph, body: &Body, query: Query) -> Option<Fold> {
         Some(test) => (as_cmpxchg(graph, test, body.new)?, Fast::default()),
         None => as_rmw(graph, body.new)?,
     };
-    if let Instruction::Rmw(kind, operand) = &mut instruction {
+    if let FoldedOp::Rmw(kind, operand) = &mut instruction {
         let ty = graph[*operand].ty;
         let needs_scalar = !query.per_element && !kind.is_float() && !rmw::is_bitwise(*kind);
         if needs_scalar && ty.shape() == [Some(1)] {
             *operand = graph.unary(Unary::Bitcast, *operand, ty.element());
         }
     }
-    let (Instruction::Rmw(_, operand) | Instruction::Cmpxchg { new: operand, .. }) = instruction;
+    let (FoldedOp::Rmw(_, operand) | FoldedOp::Cmpxchg { new: operand, .. }) = instruction;
     let ty = graph.value_type(graph[operand].ty)?;
     let exists = match instruction {
-        Instruction::Cmpxchg { .. } => !query.per_element,
-        Instruction::Rmw(..) if query.per_element => ty.shape == query.ty.shape,
+        FoldedOp::Cmpxchg { .. } => !query.per_element,
+        FoldedOp::Rmw(..) if query.per_element => ty.shape == query.ty.shape,
         // LLVM has no integer arithmetic on an indivisible vector.
-        Instruction::Rmw(kind, _) => {
+        FoldedOp::Rmw(kind, _) => {
             ty.shape == Shape::Scalar || kind.is_float() || rmw::is_bitwise(kind)
         }
     };
@@ -98,9 +99,9 @@ fn split_write(graph: &Graph, write: Id) -> (Option<Id>, Option<Id>) {
     }
 }
 
-fn as_rmw(graph: &mut Graph, mut new: Id) -> Option<(Instruction, Fast)> {
+fn as_rmw(graph: &mut Graph, mut new: Id) -> Option<(FoldedOp, Fast)> {
     if !graph[new].varies {
-        return Some((Instruction::Rmw(RmwKind::Xchg, new), Fast::default()));
+        return Some((FoldedOp::Rmw(RmwKind::Xchg, new), Fast::default()));
     }
     if let Node::Unary(Unary::Bitcast, inner) = graph[new].node {
         new = inner;
@@ -118,14 +119,14 @@ fn as_rmw(graph: &mut Graph, mut new: Id) -> Option<(Instruction, Fast)> {
     .or_else(|| {
         prove::as_rmw(graph, new).map(|(kind, operand)| (kind, operand, Fast::default()))
     })?;
-    Some((Instruction::Rmw(kind, operand), fast))
+    Some((FoldedOp::Rmw(kind, operand), fast))
 }
 
 /// Where the body writes, the old value is the expected one, so the new value may use either.
-fn as_cmpxchg(graph: &mut Graph, test: Id, new: Id) -> Option<Instruction> {
+fn as_cmpxchg(graph: &mut Graph, test: Id, new: Id) -> Option<FoldedOp> {
     let expected = prove::as_equality(graph, test)?;
     let new = graph.substitute(new, expected)?;
-    Some(Instruction::Cmpxchg {
+    Some(FoldedOp::Cmpxchg {
         expected,
         new: graph.unary(Unary::Bitcast, new, graph[expected].ty),
     })

@@ -15,30 +15,32 @@ mod read;
 mod write;
 
 use crate::{
-    Operation, Query, Settings, Targets,
-    access::Access,
-    bits::reinterpret,
-    body::{Checker, rename_exits},
-    legalize::zeros,
-    rmw,
+    analysis::BodyChecker,
+    rewrite::{reinterpret, rename_exits, rmw, zeros},
+    setup::{Settings, Targets},
 };
 use graph::Graph;
-use matching::{Fold, Instruction};
-use mlir_atomics_dialects::ir::{Builder, Error, Op, Reported, Value, report_all};
+use matching::{Fold, FoldedOp};
+use mlir_atomics_dialects::{Operation, Query, views::MemAccess};
+use mlir_atomics_ir::{Builder, Error, Op, Reported, Value, report_all};
 use write::Writer;
 
 pub fn convert_atomic_to_mem(root: Op, settings: &Settings) -> Result<(), Reported> {
     let ops = Targets::new(settings).ops(root, |op| op.name() == "atomic.modify")?;
-    let mut checker = Checker::default();
+    let mut checker = BodyChecker::default();
     report_all(ops.iter().map(|&op| checker.check(op)))?;
     report_all(ops.iter().map(|&op| convert(op, settings, &mut checker)))?;
     Ok(())
 }
 
-fn convert(op: Op, settings: &Settings, checker: &mut Checker) -> Result<(), Error> {
-    let mut access = Access::of(op)?;
-    access.query.promises = access.query.promises.union(settings.promises);
-    let mut graph = Graph::new(op.context(), access.query.promises, settings.index_bitwidth);
+fn convert(op: Op, settings: &Settings, checker: &mut BodyChecker) -> Result<(), Error> {
+    let mut access = MemAccess::of(op)?;
+    access.query.promises = access.query.promises.union(settings.plan.promises);
+    let mut graph = Graph::new(
+        op.context(),
+        access.query.promises,
+        settings.plan.index_bitwidth,
+    );
     access.query.ty = graph.sized(access.query.ty);
     let body = read::read_body(&mut graph, op, checker);
     match body.and_then(|body| matching::find(&mut graph, &body, access.query)) {
@@ -53,14 +55,14 @@ fn convert(op: Op, settings: &Settings, checker: &mut Checker) -> Result<(), Err
     Ok(())
 }
 
-fn replace_by_update(op: Op, access: &Access) {
+fn replace_by_update(op: Op, access: &MemAccess) {
     let update = access.build(&Builder::before(op));
     update.region(0).take_body(op.region(0));
     rename_exits(update, "atomic.yield", "mem.yield");
     op.replace_with(&update.results());
 }
 
-fn replace_by_instruction(op: Op, mut access: Access, graph: &Graph, fold: &Fold) {
+fn replace_by_instruction(op: Op, mut access: MemAccess, graph: &Graph, fold: &Fold) {
     let (b, ty) = (Builder::before(op), access.query.ty);
     let used = op
         .results()
@@ -80,7 +82,13 @@ fn replace_by_instruction(op: Op, mut access: Access, graph: &Graph, fold: &Fold
 }
 
 /// Gives the first `used` of the old and the new value.
-fn build_fold(b: &Builder, access: &Access, graph: &Graph, fold: &Fold, used: usize) -> Vec<Value> {
+fn build_fold(
+    b: &Builder,
+    access: &MemAccess,
+    graph: &Graph,
+    fold: &Fold,
+    used: usize,
+) -> Vec<Value> {
     let writer = Writer::write(b, graph, &fold.roots());
     let whole = access.query;
     let build = |b: &Builder, operation, ordering, operands: &[Value]| {
@@ -96,7 +104,7 @@ fn build_fold(b: &Builder, access: &Access, graph: &Graph, fold: &Fold, used: us
     };
     let write = |b: &Builder| {
         let mut results = match fold.instruction {
-            Instruction::Rmw(kind, operand) => {
+            FoldedOp::Rmw(kind, operand) => {
                 let operand = writer.value(operand);
                 let old = build(b, Operation::Rmw(kind), whole.ordering, &[operand])[0];
                 Vec::from_iter(
@@ -105,7 +113,7 @@ fn build_fold(b: &Builder, access: &Access, graph: &Graph, fold: &Fold, used: us
                         .chain((used == 2).then(|| rmw::apply(b, kind, old, operand))),
                 )
             }
-            Instruction::Cmpxchg { expected, new } => {
+            FoldedOp::Cmpxchg { expected, new } => {
                 let operation = Operation::Cmpxchg {
                     failure: whole.ordering.without_write(),
                     weak: false,

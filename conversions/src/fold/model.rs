@@ -1,11 +1,9 @@
 //! The ops of upstream's dialects that the graph understands.
 
 use super::graph::{Binary, Fast, Graph, Id, Unary};
-use crate::rmw::ARITH_OPS;
-use mlir_atomics_dialects::{
-    RmwKind::{self, *},
-    ir::{Op, Predicate, Type},
-};
+use crate::rewrite::rmw::ARITH_OPS;
+use mlir_atomics_dialects::RmwKind::{self, *};
+use mlir_atomics_ir::{Op, Predicate, Type};
 
 fn kind(name: &str) -> Option<RmwKind> {
     Some(match name {

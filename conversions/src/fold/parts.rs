@@ -1,10 +1,8 @@
 //! Sees through the ops that wrap a value, or take it apart and put it together again.
 
 use super::graph::{Graph, Id, Node, Unary};
-use mlir_atomics_dialects::{
-    RmwKind::{Add, Sub},
-    ir::{Op, Type},
-};
+use mlir_atomics_dialects::RmwKind::{Add, Sub};
+use mlir_atomics_ir::{Op, Type};
 
 impl Graph {
     /// The old value is never poison, so only an operand needs the freeze.

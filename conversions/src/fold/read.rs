@@ -5,13 +5,13 @@ use super::{
     model,
     paths::{Edge, Paths},
 };
-use crate::body::{
-    Checker, doomed_blocks, is_annotation, is_speculatable, never_returns, reverse_postorder,
+use crate::analysis::{
+    BodyChecker, is_annotation, is_speculatable, never_returns, reverse_postorder, trapping_blocks,
 };
-use mlir_atomics_dialects::ir::{Attr, Block, Op, Predicate, Region, Type, Value, types_of};
+use mlir_atomics_ir::{Attr, Block, Op, Predicate, Region, Type, Value, types_of};
 use rustc_hash::FxHashMap;
 
-pub struct Body {
+pub struct BodyGraph {
     pub new: Id,
     pub write: Id,
     /// The ops that may end the program, which must run even though nothing uses them.
@@ -19,7 +19,7 @@ pub struct Body {
 }
 
 /// `None` if its control flow cannot become selects.
-pub fn read_body(graph: &mut Graph, op: Op, checker: &mut Checker) -> Option<Body> {
+pub fn read_body(graph: &mut Graph, op: Op, checker: &mut BodyChecker) -> Option<BodyGraph> {
     let (old, always) = (graph.add(Node::Old, op.result(0).ty()), graph.bool(true));
     let mut reader = Reader {
         graph,
@@ -29,7 +29,7 @@ pub fn read_body(graph: &mut Graph, op: Op, checker: &mut Checker) -> Option<Bod
         twins: FxHashMap::default(),
     };
     let results = reader.region(op.region(0), &[old], always, &mut Values::default())?;
-    Some(Body {
+    Some(BodyGraph {
         new: results[0],
         write: results[1],
         checks: reader.checks,
@@ -41,7 +41,7 @@ type OpKey = (String, Vec<(String, Attr)>, Vec<Type>, Vec<Type>);
 
 struct Reader<'a> {
     graph: &'a mut Graph,
-    checker: &'a mut Checker,
+    checker: &'a mut BodyChecker,
     always: Id,
     checks: Vec<Id>,
     /// One op for all that differ only in their operands, so that repeats become one node.
@@ -57,7 +57,7 @@ impl Reader<'_> {
         guard: Id,
         values: &mut Values,
     ) -> Option<Vec<Id>> {
-        let doomed = doomed_blocks(region, &self.checker.symbols);
+        let trapping = trapping_blocks(region, &self.checker.symbols);
         let mut paths = Paths::new(self.graph);
         let start = Edge {
             path: Paths::START,
@@ -77,11 +77,11 @@ impl Reader<'_> {
             } = paths.merge(self.graph, edges)?;
             values.extend(block.arguments().into_iter().zip(arguments));
             let (guard, end) = (self.both(guard, paths.condition(path)), block.last()?);
-            let is_doomed = doomed.contains(&block);
-            let traps = |op: &Op| is_doomed && never_returns(*op, &self.checker.symbols);
+            let ends_in_trap = trapping.contains(&block);
+            let traps = |op: &Op| ends_in_trap && never_returns(*op, &self.checker.symbols);
             let trap = block.ops().find(traps);
             for op in block.ops().filter(|&op| op != end && !is_annotation(op)) {
-                let results = match is_doomed {
+                let results = match ends_in_trap {
                     true => self.opaque(op, guard, true, values),
                     false => self.op(op, guard, values),
                 };
@@ -237,8 +237,14 @@ impl Reader<'_> {
         Some(self.graph.binary(equal, value, number, Fast::default()))
     }
 
-    /// On a doomed path an op may have any effect, so it is kept.
-    fn opaque(&mut self, mut op: Op, guard: Id, is_doomed: bool, values: &mut Values) -> Vec<Id> {
+    /// On a path that ends in a trap, an op may have any effect, so it is kept.
+    fn opaque(
+        &mut self,
+        mut op: Op,
+        guard: Id,
+        ends_in_trap: bool,
+        values: &mut Values,
+    ) -> Vec<Id> {
         let (inputs, types) = (self.operands(&op.inputs(), values), types_of(&op.results()));
         let is_safe = is_speculatable(op);
         if is_safe && op.regions().next().is_none() && op.dialect() != "llvm" {
@@ -255,7 +261,7 @@ impl Reader<'_> {
             Node::Opaque { op, inputs, guard },
             self.graph[self.always].ty,
         );
-        if !is_safe && (is_doomed || self.checker.may_abort(op)) {
+        if !is_safe && (ends_in_trap || self.checker.may_abort(op)) {
             self.checks.push(id);
         }
         let result = |(index, ty)| self.graph.add(Node::Result(id, index), ty);

@@ -1,8 +1,11 @@
 //! Builds the nodes that do not depend on the old value as IR.
 
 use super::graph::{Binary, Graph, Id, Node, Unary};
-use crate::{bits::reinterpret, body::is_speculatable, rmw};
-use mlir_atomics_dialects::ir::{Builder, Type, Value};
+use crate::{
+    analysis::is_speculatable,
+    rewrite::{reinterpret, rmw},
+};
+use mlir_atomics_ir::{Builder, Type, Value};
 use rustc_hash::FxHashMap;
 
 pub struct Writer<'g> {

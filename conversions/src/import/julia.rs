@@ -1,11 +1,9 @@
 //! Calls of `julia.atomicmodify.*(pointer, function, ordering, scope, arguments…)`.
 
 use super::{llvm::ordering, modify, pair, update};
-use crate::{Symbols, address::Address, symbols::callee_name};
-use mlir_atomics_dialects::{
-    Scope,
-    ir::{Builder, Error, Op, Value, types_of},
-};
+use crate::analysis::{Symbols, callee_name};
+use mlir_atomics_dialects::{Scope, views::Address};
+use mlir_atomics_ir::{Builder, Error, Op, Value, types_of};
 
 pub fn is_atomic(op: Op) -> bool {
     op.name() == "llvm.call"

@@ -1,17 +1,13 @@
 //! The llvm dialect's atomics.
 
 use super::{pair, update};
-use crate::{
-    Operation, Query, Settings,
-    access::{Access, build_fence},
-    address::Address,
-    to_llvm::{LLVM_ORDERINGS, llvm_bin_op},
-};
+use crate::setup::Settings;
 use mlir_atomics_dialects::{
-    Ordering, Promise, RmwKind, Scope,
-    ir::{Builder, Error, Op, Value},
+    LLVM_ORDERINGS, Operation, Ordering, Promise, Query, RmwKind, Scope, llvm_bin_op,
     table::Facts,
+    views::{Address, MemAccess, build_fence},
 };
+use mlir_atomics_ir::{Builder, Error, Op, Value};
 
 const MEMORY_TAGS: [(&str, Promise); 2] = [
     ("rocdl.no_fine_grained_memory", Promise::CoarseGrained),
@@ -44,9 +40,11 @@ fn scope(op: Op, settings: &Settings) -> Result<Scope, Error> {
     let Some(name) = op.string_attr("syncscope").filter(|name| !name.is_empty()) else {
         return Ok(Scope::System);
     };
-    let listed = settings
-        .mapping
-        .get("syncscope", "scope", &Facts::default().value("name", &name));
+    let listed =
+        settings
+            .plan
+            .mapping
+            .get("syncscope", "scope", &Facts::default().value("name", &name));
     listed
         .and_then(|(scope, _)| scope.parse().ok())
         .ok_or_else(|| {
@@ -58,7 +56,7 @@ fn scope(op: Op, settings: &Settings) -> Result<Scope, Error> {
 }
 
 /// What an atomic asks for, and its access unless it is a fence.
-pub fn read(op: Op, settings: &Settings) -> Result<(Query, Option<Access>), Error> {
+pub fn read(op: Op, settings: &Settings) -> Result<(Query, Option<MemAccess>), Error> {
     let ordering = |name| ordering(op, op.int_attr(name));
     let (scope, mut operands) = (scope(op, settings)?, op.operands());
     let (operation, ordering) = match op.name() {
@@ -93,7 +91,7 @@ pub fn read(op: Op, settings: &Settings) -> Result<(Query, Option<Access>), Erro
         .copied()
         .unwrap_or_else(|| op.result(0))
         .ty();
-    let mut access = Access {
+    let mut access = MemAccess {
         operands,
         alignment: op.int_attr("alignment"),
         ..update(op, address, ty, ordering, scope)?

@@ -1,8 +1,9 @@
 //! `memref.atomic_rmw` and `memref.generic_atomic_rmw`, which carry no ordering or scope.
 
 use super::{modify, update};
-use crate::{Settings, address::Address};
-use mlir_atomics_dialects::ir::{Builder, Error, Op, Value};
+use crate::{rewrite::rename_exits, setup::Settings};
+use mlir_atomics_dialects::views::Address;
+use mlir_atomics_ir::{Builder, Error, Op, Value};
 
 /// The `arith` op of each `AtomicRMWKind`, by its number. `assign` has none.
 const KINDS: [Option<&str>; 16] = [
@@ -63,7 +64,7 @@ pub fn import(b: &Builder, op: Op, settings: &Settings) -> Result<Vec<Value>, Er
         None => {
             let imported = access.describe(b, "atomic.modify").build();
             imported.region(0).take_body(op.region(0));
-            crate::body::rename_exits(imported, "memref.atomic_yield", "atomic.yield");
+            rename_exits(imported, "memref.atomic_yield", "atomic.yield");
             imported
         }
     };

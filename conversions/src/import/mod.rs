@@ -4,11 +4,15 @@ mod julia;
 pub mod llvm;
 mod memref;
 
-use crate::{Operation, Query, Settings, Symbols, Targets, access::Access, address::Address};
-use mlir_atomics_dialects::{
-    Ordering, Scope,
-    ir::{Builder, Error, Op, Reported, Type, Value, report_all},
+use crate::{
+    analysis::Symbols,
+    setup::{Settings, Targets},
 };
+use mlir_atomics_dialects::{
+    Operation, Ordering, Query, Scope,
+    views::{Address, MemAccess},
+};
+use mlir_atomics_ir::{Builder, Error, Op, Reported, Type, Value, report_all};
 
 pub fn import_atomics(root: Op, settings: &Settings) -> Result<(), Reported> {
     let is_atomic = |op| memref::is_atomic(op) || llvm::is_atomic(op) || julia::is_atomic(op);
@@ -38,14 +42,14 @@ fn update(
     ty: Type,
     ordering: Ordering,
     scope: Scope,
-) -> Result<Access, Error> {
+) -> Result<MemAccess, Error> {
     let ty = ty.value_type().map_err(|cause| source.error(cause))?;
     let query = Query {
         ordering,
         scope,
         ..Query::new(Operation::Update { conditional: false }, ty)
     };
-    Ok(Access {
+    Ok(MemAccess {
         query,
         address,
         mask: None,
@@ -55,7 +59,7 @@ fn update(
 }
 
 /// Builds an `atomic.modify` whose body is `compute` of the old value.
-fn modify(b: &Builder, access: &Access, compute: impl FnOnce(&Builder, Value) -> Value) -> Op {
+fn modify(b: &Builder, access: &MemAccess, compute: impl FnOnce(&Builder, Value) -> Value) -> Op {
     let op = access.describe(b, "atomic.modify").build();
     let (b, old) = b.enter(op.region(0), &[op.result(0).ty()]);
     b.op("atomic.yield")

@@ -1,50 +1,30 @@
 //! Float updates that a promise turns into cheaper instructions.
 
-use super::{lower_instruction, subword::Lane};
+use super::{lower_instruction, subword::WordPart};
 use crate::{
-    Operation, Planner, Query,
-    access::Access,
-    bits::{from_bits, to_bits},
+    plan::{Planner, parts},
+    rewrite::{from_bits, to_bits},
 };
-use mlir_atomics_dialects::{
-    RmwKind::*,
-    ir::{Builder, Predicate, Value},
-};
-
-pub fn as_pair(query: Query) -> Query {
-    Query {
-        ty: query.ty.with_lanes(2),
-        per_element: true,
-        ..query
-    }
-}
+use mlir_atomics_dialects::views::MemAccess;
+use mlir_atomics_ir::{Builder, Predicate, Value};
 
 /// Adds to both halves of the word: -0.0 changes no number, not even a zero's sign.
-pub fn pad(b: &Builder, planner: &Planner, access: &Access) -> Vec<Value> {
-    let ((word, lane), pair) = (Lane::of(b, access), as_pair(access.query));
+pub fn pad(b: &Builder, planner: &Planner, access: &MemAccess) -> Vec<Value> {
+    let ((word, part), pair) = (WordPart::of(b, access), parts::as_pair(access.query));
     let addends = from_bits(
         b,
-        lane.insert(b, b.int(32, 0x8000_8000), access.operands[0]),
+        part.insert(b, b.int(32, 0x8000_8000), access.operands[0]),
         pair.ty,
     );
     let old = lower_instruction(b, planner, &word.with(pair, &[addends]));
     old.into_iter()
-        .map(|old| lane.extract(b, to_bits(b, old, pair.ty)))
+        .map(|old| part.extract(b, to_bits(b, old, pair.ty)))
         .collect()
 }
 
-/// The operations for an operand without, and with, its sign bit.
-pub fn as_integers(query: Query) -> [Query; 2] {
-    let kinds = match query.kind() {
-        Some(Fmax | Fmaximum) => [Max, Umin],
-        _ => [Min, Umax],
-    };
-    kinds.map(|kind| query.becomes(Operation::Rmw(kind), query.ty.as_int()))
-}
-
 /// Without NaNs, positive floats are ordered as signed integers, and negative ones against unsigned.
-pub fn extremum(b: &Builder, planner: &Planner, access: &Access) -> Vec<Value> {
-    let (ty, [positive, negative]) = (access.query.ty, as_integers(access.query));
+pub fn extremum(b: &Builder, planner: &Planner, access: &MemAccess) -> Vec<Value> {
+    let (ty, [positive, negative]) = (access.query.ty, parts::as_integers(access.query));
     let bits = to_bits(b, access.operands[0], ty);
     let apply = |b: &Builder, query| lower_instruction(b, planner, &access.with(query, &[bits]));
     let old = b.if_else(

@@ -3,25 +3,17 @@
 //! Only a whole subgroup merges. Under divergence, a mask or a partial subgroup, every lane is a
 //! run of its own, and so it is when no neighbours share an address, which one vote finds out.
 
-use super::{Body, as_update, loops::Loop, lower, lower_instruction};
+use super::{BuildBody, as_update, lower, lower_instruction};
 use crate::{
-    Merging, Operation, Planner, Query,
-    access::Access,
-    bits::{from_bits, to_bits},
-    lanes::Lanes,
-    rmw,
+    analysis::is_kernel_argument,
+    plan::{Planner, parts},
+    rewrite::{Lanes, from_bits, rmw, to_bits},
 };
 use mlir_atomics_dialects::{
-    RmwKind, ValueType,
-    ir::{Builder, Predicate::*, Value},
+    RmwKind, Space,
+    views::{Address, MemAccess},
 };
-
-pub fn alone(query: Query) -> Query {
-    Query {
-        merging: Merging::Off,
-        ..query
-    }
-}
+use mlir_atomics_ir::{Builder, Predicate::*, Value, ValueType};
 
 /// The runs of a subgroup.
 struct Runs {
@@ -34,11 +26,11 @@ struct Runs {
 }
 
 impl Runs {
-    fn find(b: &Builder, planner: &Planner, access: &Access) -> Self {
+    fn find(b: &Builder, planner: &Planner, access: &MemAccess) -> Self {
         let lanes = Lanes::of(planner);
         let (lane, all) = (lanes.id(b), lanes.all(b));
         let vote = |b: &Builder| {
-            let key = access.address.key(b, access.query.space);
+            let key = address_key(b, &access.address, access.query.space);
             let starts = b.compare(Ne, key, lanes.shuffle_up(b, key, 1));
             vec![b.or(lanes.ballot(b, starts), b.constant(all.ty(), 1))]
         };
@@ -95,7 +87,7 @@ impl Runs {
 }
 
 /// For a kind whose operands can be combined first. Each lane gets what lane order would give it.
-pub fn merge(b: &Builder, planner: &Planner, access: &Access) -> Vec<Value> {
+pub fn merge(b: &Builder, planner: &Planner, access: &MemAccess) -> Vec<Value> {
     let (runs, ty, operand) = (
         Runs::find(b, planner, access),
         access.query.ty,
@@ -115,7 +107,13 @@ pub fn merge(b: &Builder, planner: &Planner, access: &Access) -> Vec<Value> {
     let prefix = b.if_else(runs.any_merged, prefixes, |_, _| vec![operand])[0];
     let old = b.if_else(
         runs.is_last(b),
-        |b| lower_instruction(b, planner, &access.with(alone(access.query), &[prefix])),
+        |b| {
+            lower_instruction(
+                b,
+                planner,
+                &access.with(parts::alone(access.query), &[prefix]),
+            )
+        },
         |_, types| vec![prefix; types.len()],
     );
     let share = |b: &Builder| {
@@ -130,36 +128,22 @@ pub fn merge(b: &Builder, planner: &Planner, access: &Access) -> Vec<Value> {
     b.if_else(runs.any_merged, share, |_, _| old.clone())
 }
 
-pub fn serial_parts(planner: &Planner, query: Query) -> Vec<Query> {
-    [vec![alone(query)], serial_loop(planner, query).parts()].concat()
-}
-
-/// The exchange is strong, so that the bits found tell every lane whether it wrote.
-fn serial_loop(planner: &Planner, query: Query) -> Loop {
-    Loop::new(
-        planner,
-        alone(query),
-        query.operation == Operation::Update { conditional: true },
-        false,
-    )
-}
-
 /// For any body that cannot trap: the value passes from lane to lane, and the last one writes it.
-pub fn serial(b: &Builder, planner: &Planner, access: &Access, body: Body) -> Vec<Value> {
+pub fn serial(b: &Builder, planner: &Planner, access: &MemAccess, body: BuildBody) -> Vec<Value> {
     let (runs, ty) = (Runs::find(b, planner, access), access.query.ty);
     let merged = |b: &Builder| {
         runs.lanes.synchronize(b);
         let (before, is_last) = (runs.before(b), runs.is_last(b));
-        let retry = serial_loop(planner, access.query);
+        let retry = parts::serial_loop(planner, access.query);
         let seen = runs.of_last(b, retry.first_load(b, planner, access));
         let results = b.repeat(&[seen, b.bool(true)], |b, state| {
             let (seen, is_pending) = (state[0], state[1]);
             let [old, new, writes] = in_lane_order(b, &runs, before, seen, |b, old| {
-                let step = as_update::step(b, access, body, from_bits(b, old, ty));
-                let new = to_bits(b, step.new, ty);
+                let result = as_update::apply(b, access, body, from_bits(b, old, ty));
+                let new = to_bits(b, result.new, ty);
                 (
-                    step.write.map_or(new, |write| b.select(write, new, old)),
-                    step.write,
+                    result.write.map_or(new, |write| b.select(write, new, old)),
+                    result.write,
                 )
             });
             let exchange = |b: &Builder| vec![retry.exchange(b, planner, access, seen, new).0];
@@ -186,7 +170,7 @@ pub fn serial(b: &Builder, planner: &Planner, access: &Access, body: Body) -> Ve
             ),
         }
     };
-    let unmerged = access.with(alone(access.query), &access.operands);
+    let unmerged = access.with(parts::alone(access.query), &access.operands);
     b.if_else(runs.any_merged, merged, |b, _| {
         lower(b, planner, &unmerged, body)
     })
@@ -227,4 +211,42 @@ fn in_lane_order(
 fn count_zeros(b: &Builder, intrinsic: &str, bits: Value) -> Value {
     let op = b.op(intrinsic).operands(&[bits]);
     op.int("is_zero_poison", 1, 0).value(bits.ty())
+}
+
+/// An integer that two lanes have in common just when they have the address in common.
+fn address_key(b: &Builder, address: &Address, space: Space) -> Value {
+    let bits = if space == Space::Workgroup || is_within_4_gib(address.base) {
+        32
+    } else {
+        64
+    };
+    b.op("mem.address_bits")
+        .operands(&address.operands())
+        .value(b.context().int_type(bits))
+}
+
+/// Whether every lane has this same memref, and the low 32 bits tell its addresses apart.
+fn is_within_4_gib(mut base: Value) -> bool {
+    while let Some(op) = base.defining_op().filter(|op| op.dialect() == "mem") {
+        base = op.operand(0);
+    }
+    let bytes = || {
+        let (strides, _) = base.ty().strides_and_offset()?;
+        let element = i64::from(
+            base.ty()
+                .element()
+                .value_type()
+                .ok()?
+                .stored_bits()
+                .next_power_of_two()
+                / 8,
+        );
+        let mut extents = strides.into_iter().zip(base.ty().shape());
+        extents
+            .try_fold(0i64, |sum, (stride, size)| {
+                sum.checked_add(stride?.checked_abs()?.checked_mul(size?)?)
+            })?
+            .checked_mul(element)
+    };
+    is_kernel_argument(base) && bytes().is_some_and(|bytes| bytes < 1 << 32)
 }

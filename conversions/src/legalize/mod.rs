@@ -1,45 +1,44 @@
 //! `--legalize-mem`: carries out each op's plan, until only what the target has is left.
 //!
-//! Each action has a function that names the operations which it needs, and one that builds them.
+//! `plan::parts` names the operations that each action needs, and the files here build them.
 
 mod as_update;
 mod floats;
 mod loops;
 mod merge;
+mod padding;
 mod plain;
 mod retype;
 mod skip;
 mod split;
 mod subword;
 
-pub use split::slice;
-
 use crate::{
-    Action, Family, Operation, Outcome, Planner, Query, Rule, Settings, Symbols, Targets,
-    access::{self, Access, Reader},
-    bits::from_bits,
-    body::{self, Checker, Step},
-    explain,
-    lanes::Kernels,
-    padding::pad_allocations,
-    symbols::callee_name,
+    analysis::{AccessReader, BodyChecker, Kernels, Symbols, callee_name},
+    plan::{Action, Outcome, Planner, explain},
+    rewrite::{BodyResult, SoftFloats, inline_body, narrow, zeros},
+    setup::{Family, ResolvedTarget, Settings, Targets},
 };
 use indexmap::IndexMap;
-use mlir_atomics_dialects::ir::{Builder, Error, Op, Reported, Type, Value, report_all};
+use mlir_atomics_dialects::{
+    Operation, Query,
+    views::{MemAccess, fence_of, is_mem_atomic},
+};
+use mlir_atomics_ir::{Builder, Error, Op, Reported, Value, report_all};
+use padding::pad_allocations;
 
 /// Builds an update's body on an old value, which is the location's elements from the given one on.
-type Body<'a> = &'a dyn Fn(&Builder, Value, u32) -> Step;
+type BuildBody<'a> = &'a dyn Fn(&Builder, Value, u32) -> BodyResult;
 
 pub fn legalize_mem(root: Op, settings: &Settings) -> Result<(), Reported> {
-    let (mut targets, mut reader) = (Targets::new(settings), Reader::default());
+    let (mut targets, mut reader) = (Targets::new(settings), AccessReader::default());
     legalize_intrinsics(root, settings, &mut targets)?;
-    let (mut checker, mut kernels) = (Checker::default(), Kernels::default());
-    let ops = targets.ops(root, |op| {
-        access::is_mem_atomic(op) || op.name() == "atomic.modify"
-    })?;
+    let (mut checker, mut kernels) = (BodyChecker::default(), Kernels::default());
+    let ops = targets.ops(root, |op| is_mem_atomic(op) || op.name() == "atomic.modify")?;
     let planned = report_all(ops.into_iter().map(|op| {
-        let planner = targets.planner(op)?;
-        let (mut query, may_trap) = query_of(op, &planner, &mut reader, &mut checker)?;
+        let target = targets.of(op)?;
+        let planner = &target.planner;
+        let (mut query, may_trap) = query_of(op, &target, &mut reader, &mut checker)?;
         if !may_trap && kernels.allows_merging(op, &checker.symbols) {
             query.merging = settings.merging;
         }
@@ -47,12 +46,12 @@ pub fn legalize_mem(root: Op, settings: &Settings) -> Result<(), Reported> {
             .plan(query)
             .map_err(|refusal| op.error(refusal.to_string()))?;
         if settings.deny_loops && plan.outcome() == Outcome::Loop {
-            return Err(op.error(format!("--deny=cas-loop: {}", explain(&planner, &plan))));
+            return Err(op.error(format!("--deny=cas-loop: {}", explain(planner, &plan))));
         }
         if settings.explain {
-            op.location().emit_remark(&explain(&planner, &plan));
+            op.location().emit_remark(&explain(planner, &plan));
         }
-        Ok((op, query, planner, plan))
+        Ok((op, query, target, plan))
     }))?;
     let widened = planned
         .iter()
@@ -61,15 +60,15 @@ pub fn legalize_mem(root: Op, settings: &Settings) -> Result<(), Reported> {
         widened.map(|(op, ..)| op.operand(0)).collect(),
         &checker.symbols,
     );
-    for (op, query, planner, _) in planned {
+    for (op, query, target, _) in planned {
         if query.operation != Operation::Fence {
             rewrite(
                 op,
-                Access {
+                MemAccess {
                     query,
-                    ..Access::of(op)?
+                    ..MemAccess::of(op)?
                 },
-                &planner,
+                &target,
                 &checker.symbols,
             );
         }
@@ -95,25 +94,21 @@ fn legalize_intrinsics(
     };
     let families = Vec::from_iter(
         settings
-            .families
-            .iter()
+            .families()
             .filter(|family| family.intrinsic_prefix.is_some()),
     );
     let mut groups = IndexMap::new();
     for op in targets.ops(root, |op| {
         families.iter().any(|family| is_intrinsic(op, family))
     })? {
-        let planner = targets.planner(op)?;
-        if is_intrinsic(op, planner.target.family()) {
-            groups
-                .entry(planner.target.to_string())
-                .or_insert((planner, Vec::new()))
-                .1
-                .push(op);
+        let target = targets.of(op)?;
+        if is_intrinsic(op, target.lowering.family()) {
+            let group = groups.entry(target.lowering.to_string());
+            group.or_insert((target, Vec::new())).1.push(op);
         }
     }
-    for (planner, ops) in groups.values() {
-        planner.target.legalize_intrinsics(planner, ops)?;
+    for (target, ops) in groups.values() {
+        target.lowering.legalize_intrinsics(&target.planner, ops)?;
     }
     Ok(())
 }
@@ -121,13 +116,13 @@ fn legalize_intrinsics(
 /// Also tells whether the op's body may trap.
 fn query_of(
     op: Op,
-    planner: &Planner,
-    reader: &mut Reader,
-    checker: &mut Checker,
+    target: &ResolvedTarget,
+    reader: &mut AccessReader,
+    checker: &mut BodyChecker,
 ) -> Result<(Query, bool), Error> {
     match op.name() {
         "atomic.modify" => Err(op.error("run --convert-atomic-to-mem first")),
-        "mem.fence" => Ok((access::fence_of(op), false)),
+        "mem.fence" => Ok((fence_of(op), false)),
         "mem.update" => {
             let body = checker.check(op)?;
             if op.has("per_element") {
@@ -136,23 +131,24 @@ fn query_of(
             Ok((
                 Query {
                     f32_math: body.f32_math,
-                    ..reader.read(op, planner)?.query
+                    ..target.read(op, reader)?.query
                 },
                 body.may_trap,
             ))
         }
-        _ => Ok((reader.read(op, planner)?.query, false)),
+        _ => Ok((target.read(op, reader)?.query, false)),
     }
 }
 
-fn rewrite(op: Op, mut access: Access, planner: &Planner, symbols: &Symbols) {
+fn rewrite(op: Op, mut access: MemAccess, target: &ResolvedTarget, symbols: &Symbols) {
+    let planner = &target.planner;
     let (b, start, query) = (Builder::before(op), op.previous(), access.query);
     let conditional = query.operation == Operation::Update { conditional: true };
     let body = |b: &Builder, old: Value, first| {
-        let inline = |b: &Builder| body::inline_body(b, op, old, conditional, symbols);
+        let inline = |b: &Builder| inline_body(b, op, old, conditional, symbols);
         match old.ty() == op.result(0).ty() {
             true => inline(b),
-            false => body::narrow(b, old, first, inline),
+            false => narrow(b, old, first, inline),
         }
     };
     let mask = access.mask.take();
@@ -166,55 +162,26 @@ fn rewrite(op: Op, mut access: Access, planner: &Planner, symbols: &Symbols) {
     for (result, value) in op.results().into_iter().zip(results) {
         result.replace_with(value);
     }
-    finish(op, start, planner);
+    finish(op, start, target.lowering.soft_floats());
     op.erase();
 }
 
-/// The results of a masked-off op on a value of type `ty`.
-pub fn zeros(b: &Builder, types: &[Type], ty: mlir_atomics_dialects::ValueType) -> Vec<Value> {
-    let zero = |&result: &Type| match result.element() {
-        element if element.int_width().is_some() || element.float_width().is_some() => {
-            b.constant(result, 0)
-        }
-        _ => from_bits(b, b.int(ty.stored_bits(), 0), ty),
-    };
-    types.iter().map(zero).collect()
-}
-
 /// Of the new ops between `start` and `end`, erases the dead ones, and softens the floats of loops.
-fn finish(end: Op, start: Option<Op>, planner: &Planner) {
+fn finish(end: Op, start: Option<Op>, soft_floats: SoftFloats) {
     for op in end.since(start).into_iter().rev() {
         if op.is_unused() && op.is_pure() {
             op.erase();
         } else if op.regions().next().is_some() {
-            planner.soft_floats.soften(op);
+            soft_floats.soften(op);
         }
     }
 }
 
-/// The operations that an action turns its own into, the main one first.
-pub fn parts(planner: &Planner, Rule { query, action, .. }: Rule) -> Vec<Query> {
-    match action {
-        Action::Native | Action::Looping | Action::Plain | Action::Reject => vec![],
-        Action::Cast => vec![retype::as_int(query)],
-        Action::Negate => vec![retype::as_add(query)],
-        Action::AsInteger => floats::as_integers(query).into(),
-        Action::Merge => vec![merge::alone(query)],
-        Action::Serial => merge::serial_parts(planner, query),
-        Action::Pad => vec![floats::as_pair(query)],
-        Action::Split => vec![split::piece(query)],
-        Action::Widen => subword::parts(planner, query),
-        Action::Loop => loops::Loop::for_update(planner, query).parts(),
-        Action::Skip => vec![skip::as_conditional(query)],
-        Action::LoadFirst => skip::rmw_and_load(query).into(),
-    }
-}
-
 /// Builds an access from what the target has. Gives the op's results, or none if they are unused.
-fn lower(b: &Builder, planner: &Planner, access: &Access, body: Body) -> Vec<Value> {
+fn lower(b: &Builder, planner: &Planner, access: &MemAccess, body: BuildBody) -> Vec<Value> {
     let mut results = match planner.rule(access.query).action {
-        Action::Native | Action::Looping | Action::Reject => Access {
-            query: access.query.settled(),
+        Action::Native | Action::Looping | Action::Reject => MemAccess {
+            query: access.query.without_skipping(),
             ..access.clone()
         }
         .build(b)
@@ -239,6 +206,6 @@ fn lower(b: &Builder, planner: &Planner, access: &Access, body: Body) -> Vec<Val
 }
 
 /// For an access that is no update.
-fn lower_instruction(b: &Builder, planner: &Planner, access: &Access) -> Vec<Value> {
-    lower(b, planner, access, &|_, old, _| Step::always(old))
+fn lower_instruction(b: &Builder, planner: &Planner, access: &MemAccess) -> Vec<Value> {
+    lower(b, planner, access, &|_, old, _| BodyResult::always(old))
 }

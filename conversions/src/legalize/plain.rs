@@ -1,17 +1,14 @@
 //! Ordinary loads and stores, for memory that no other thread can reach.
 
-use super::{Body, as_update};
+use super::{BuildBody, as_update};
 use crate::{
-    Operation, Planner,
-    access::Access,
-    bits::{from_bits, reinterpret, to_bits},
+    plan::Planner,
+    rewrite::{from_bits, reinterpret, to_bits},
 };
-use mlir_atomics_dialects::{
-    Shape, ValueType,
-    ir::{Builder, Value},
-};
+use mlir_atomics_dialects::{Operation, views::MemAccess};
+use mlir_atomics_ir::{Builder, NewOp, Shape, Value, ValueType};
 
-pub fn plain(b: &Builder, planner: &Planner, access: &Access, body: Body) -> Vec<Value> {
+pub fn plain(b: &Builder, planner: &Planner, access: &MemAccess, body: BuildBody) -> Vec<Value> {
     let place = Place::of(planner, access);
     if access.query.operation == Operation::Store {
         place.store(b, access.operands[0]);
@@ -21,22 +18,22 @@ pub fn plain(b: &Builder, planner: &Planner, access: &Access, body: Body) -> Vec
     if access.query.operation == Operation::Load {
         return vec![old];
     }
-    let step = as_update::step(b, access, body, old);
-    let new = step
+    let result = as_update::apply(b, access, body, old);
+    let new = result
         .write
-        .map_or(step.new, |write| b.select(write, step.new, old));
+        .map_or(result.new, |write| b.select(write, result.new, old));
     place.store(b, new);
     as_update::results(b, access, old, new)
 }
 
 struct Place<'a> {
-    access: &'a Access,
+    access: &'a MemAccess,
     /// The type of each load and store; a memref's element, which may be less than the whole value.
     unit: ValueType,
 }
 
 impl<'a> Place<'a> {
-    fn of(planner: &Planner, access: &'a Access) -> Self {
+    fn of(planner: &Planner, access: &'a MemAccess) -> Self {
         let (base, ty) = (access.address.base.ty(), access.query.ty);
         let unit = match planner.value_type(base.element()) {
             Ok(element) if base.is_memref() => element,
@@ -60,7 +57,7 @@ impl<'a> Place<'a> {
         (0..count.max(1)).map(unit).collect()
     }
 
-    fn op<'n>(&self, b: &Builder, names: [&'n str; 2]) -> mlir_atomics_dialects::ir::NewOp<'n> {
+    fn op<'n>(&self, b: &Builder, names: [&'n str; 2]) -> NewOp<'n> {
         match self.access.address.base.ty().is_memref() {
             true => b.op(names[0]),
             false => (b.op(names[1]).flag("volatile_", self.access.query.volatile))

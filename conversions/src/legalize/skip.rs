@@ -1,23 +1,21 @@
 //! Leaves out a write that would change nothing, under `skip_unchanged`.
 
-use super::{Body, as_update, lower, lower_instruction};
-use crate::{Operation, Planner, Query, access::Access, body::Step};
-use mlir_atomics_dialects::ir::{Builder, Value};
-
-pub fn as_conditional(query: Query) -> Query {
-    query
-        .settled()
-        .becomes(Operation::Update { conditional: true }, query.ty)
-}
+use super::{BuildBody, as_update, lower, lower_instruction};
+use crate::{
+    plan::{Planner, parts},
+    rewrite::BodyResult,
+};
+use mlir_atomics_dialects::views::MemAccess;
+use mlir_atomics_ir::{Builder, Value};
 
 fn unless_unchanged(
     b: &Builder,
     planner: &Planner,
-    access: &Access,
-    body: Body,
+    access: &MemAccess,
+    body: BuildBody,
     old: Value,
-) -> Step {
-    let Step { new, write } = as_update::step(b, access, body, old);
+) -> BodyResult {
+    let BodyResult { new, write } = as_update::apply(b, access, body, old);
     let changes = b.not(as_update::same_bits(b, access, old, new));
     // A value that is not written may be poison, which `and` would let through.
     let mut write = write.map_or(changes, |write| b.select(write, changes, b.bool(false)));
@@ -25,15 +23,15 @@ fn unless_unchanged(
     if planner.mapped("loop", "seldom_writes", &facts).is_some() {
         write = b.binary("llvm.intr.expect", write, b.bool(false));
     }
-    Step {
+    BodyResult {
         new,
         write: Some(write),
     }
 }
 
 /// Gives a loop an early exit.
-pub fn skip(b: &Builder, planner: &Planner, access: &Access, body: Body) -> Vec<Value> {
-    let update = access.with(as_conditional(access.query), &[]);
+pub fn skip(b: &Builder, planner: &Planner, access: &MemAccess, body: BuildBody) -> Vec<Value> {
+    let update = access.with(parts::as_conditional(access.query), &[]);
     match lower(b, planner, &update, &|b, old, _| {
         unless_unchanged(b, planner, access, body, old)
     })[..]
@@ -43,25 +41,19 @@ pub fn skip(b: &Builder, planner: &Planner, access: &Access, body: Body) -> Vec<
     }
 }
 
-pub fn rmw_and_load(query: Query) -> [Query; 2] {
-    let query = query.settled().becomes(query.operation, query.ty);
-    [
-        query,
-        Query {
-            operation: Operation::Load,
-            unused: false,
-            ..query
-        },
-    ]
-}
-
 /// Puts a load before an instruction.
-pub fn load_first(b: &Builder, planner: &Planner, access: &Access) -> Vec<Value> {
-    let [rmw, load] = rmw_and_load(access.query);
+pub fn load_first(b: &Builder, planner: &Planner, access: &MemAccess) -> Vec<Value> {
+    let [rmw, load] = parts::rmw_and_load(access.query);
     let seen = lower_instruction(b, planner, &access.with(load, &[]));
-    let step = unless_unchanged(b, planner, access, &|_, old, _| Step::always(old), seen[0]);
+    let result = unless_unchanged(
+        b,
+        planner,
+        access,
+        &|_, old, _| BodyResult::always(old),
+        seen[0],
+    );
     b.if_else(
-        step.write.expect("the step is conditional"),
+        result.write.expect("the write is conditional"),
         |b| lower_instruction(b, planner, &access.with(rmw, &access.operands)),
         |_, types| seen[..types.len()].to_vec(),
     )

@@ -1,4 +1,4 @@
-// Upstream's patterns from the gpu and amdgpu dialects to ROCDL. src/backend.rs declares this.
+// Upstream's patterns from the gpu and amdgpu dialects to ROCDL. src/output.rs declares this.
 #include "mlir/CAPI/Support.h"
 #include "mlir/Conversion/AMDGPUToROCDL/AMDGPUToROCDL.h"
 #include "mlir/Conversion/GPUToROCDL/GPUToROCDLPass.h"

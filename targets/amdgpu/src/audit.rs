@@ -4,8 +4,8 @@
 //! memory instruction may reach the atomic without one.
 
 use crate::Amdgpu;
-use mlir_atomics_conversions::{InstructionKind, Lack, Occurrence, Requirement};
-use mlir_atomics_emit::{Line, Listing};
+use mlir_atomics_conversions::setup::TargetOpKind;
+use mlir_atomics_llvm::output::{AuditFailure, Line, Listing, Occurrence, Requirement};
 use std::collections::HashSet;
 
 /// What counts the instructions in flight. Before gfx10, one counter has both.
@@ -21,16 +21,20 @@ enum Direction {
     After,
 }
 
-pub fn audit(amdgpu: &Amdgpu, requirement: &Requirement, code: &Occurrence) -> Result<(), Lack> {
+pub fn audit(
+    amdgpu: &Amdgpu,
+    requirement: &Requirement,
+    code: &Occurrence,
+) -> Result<(), AuditFailure> {
     let space = requirement.get("space").unwrap_or_default();
     let is_access = |text: &str| {
         let mnemonic = text.split(' ').next().unwrap_or_default();
         match requirement.kind {
-            InstructionKind::Fence => text == Listing::FENCE_END,
+            TargetOpKind::Fence => text == Listing::FENCE_END,
             _ if mnemonic.starts_with("ds_") => matches!(space, "lds" | "flat"),
             _ if mnemonic.starts_with("buffer_") != (space == "buffer") => false,
-            InstructionKind::Load => is_vector_memory(mnemonic) && mnemonic.contains("_load"),
-            InstructionKind::Store => is_vector_memory(mnemonic) && mnemonic.contains("_store"),
+            TargetOpKind::Load => is_vector_memory(mnemonic) && mnemonic.contains("_load"),
+            TargetOpKind::Store => is_vector_memory(mnemonic) && mnemonic.contains("_store"),
             _ => is_vector_memory(mnemonic) && mnemonic.contains("_atomic_"),
         }
     };

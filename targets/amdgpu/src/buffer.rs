@@ -2,25 +2,24 @@
 //! the cache bits ourselves. The mapping table has put the ordering into fences.
 
 use crate::{Amdgpu, lower::keep_lanes_apart};
-use mlir_atomics_conversions::{Instruction, InstructionKind, LlvmOps, llvm_fence};
-use mlir_atomics_dialects::{
-    RmwKind::{self, *},
-    ir::{Builder, Op, Predicate, Value},
-};
+use mlir_atomics_conversions::setup::{TargetOp, TargetOpKind};
+use mlir_atomics_dialects::RmwKind::{self, *};
+use mlir_atomics_ir::{Builder, Op, Predicate, Value};
+use mlir_atomics_llvm::lower::llvm_fence;
 use std::collections::HashSet;
 
-pub fn lower(amdgpu: &Amdgpu, b: &Builder, instruction: &Instruction) -> Vec<Value> {
-    let (context, operands) = (b.context(), &instruction.operands);
+pub fn lower(amdgpu: &Amdgpu, b: &Builder, target_op: &TargetOp) -> Vec<Value> {
+    let (context, operands) = (b.context(), &target_op.operands);
     let number = |value| b.llvm_constant(context.int_type(32), value);
     let (descriptor, offset) = split(b, operands[0]);
-    let aux = instruction.op.int_attr("aux").unwrap_or(0) as u128;
+    let aux = target_op.op.int_attr("aux").unwrap_or(0) as u128;
     let address = [
         descriptor,
-        keep_lanes_apart(b, instruction, offset),
+        keep_lanes_apart(b, target_op, offset),
         number(0),
         number(aux),
     ];
-    let ty = context.value_type(instruction.ty);
+    let ty = context.value_type(target_op.ty);
     let call = |name: &str, values: &[Value], result| {
         b.intrinsic(
             &format!("llvm.amdgcn.raw.ptr.{name}"),
@@ -30,24 +29,24 @@ pub fn lower(amdgpu: &Amdgpu, b: &Builder, instruction: &Instruction) -> Vec<Val
     };
 
     pin(b);
-    if amdgpu.chip == "gfx1250" && instruction.kind != InstructionKind::Load {
+    if amdgpu.chip == "gfx1250" && target_op.kind != TargetOpKind::Load {
         // Keeps the replay after a page fault from repeating the write.
         b.inline_asm("s_wait_xcnt 0x0", "~{memory}", &[], None);
     }
-    let results = match instruction.kind {
-        InstructionKind::Load => {
+    let results = match target_op.kind {
+        TargetOpKind::Load => {
             let loaded = call("atomic.buffer.load", &[], Some(ty));
-            if instruction.op.has("is_volatile") || is_discarded(instruction.op) {
+            if target_op.op.has("is_volatile") || is_discarded(target_op.op) {
                 keep_alive(b, loaded[0]);
             }
             loaded
         }
-        InstructionKind::Rmw(kind) => call(
+        TargetOpKind::Rmw(kind) => call(
             &format!("buffer.atomic.{}", name(kind)),
             &operands[1..],
             Some(ty),
         ),
-        InstructionKind::Cmpxchg => {
+        TargetOpKind::Cmpxchg => {
             let old = call(
                 "buffer.atomic.cmpswap",
                 &[operands[2], operands[1]],
@@ -58,9 +57,7 @@ pub fn lower(amdgpu: &Amdgpu, b: &Builder, instruction: &Instruction) -> Vec<Val
                 b.comparison("llvm.icmp", Predicate::Eq as i64, old, operands[1]),
             ]
         }
-        InstructionKind::Store | InstructionKind::Fence => {
-            call("buffer.store", &operands[1..], None)
-        }
+        TargetOpKind::Store | TargetOpKind::Fence => call("buffer.store", &operands[1..], None),
     };
     pin(b);
     results

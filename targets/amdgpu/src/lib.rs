@@ -3,18 +3,18 @@
 //! This crate is internal to `mlir-atomics`: only what that crate re-exports is stable.
 
 mod audit;
-mod backend;
 mod buffer;
 mod lower;
+mod output;
 
 use mlir_atomics_conversions::{
-    Family, Instruction, Lack, Occurrence, Requirement, Target, legality_table,
+    legality_table,
+    plan::TargetFacts,
+    setup::{Family, Lowering, TargetOp},
 };
-use mlir_atomics_dialects::{
-    dialect_handle,
-    ir::{Builder, Error, Value},
-    table::Facts,
-};
+use mlir_atomics_dialects::table::{Facts, Table};
+use mlir_atomics_ir::{Builder, Error, Value, dialect_handle};
+use mlir_atomics_llvm::output::Output;
 use std::{fmt, sync::Arc};
 
 dialect_handle!(dialect = mlirGetDialectHandle__gcn__);
@@ -23,10 +23,8 @@ pub const FAMILY: Family = Family {
     name: "amdgpu",
     dialect: "gcn",
     dialect_handle: dialect,
-    legality: legality_table!("amdgpu"),
     default_target: "gfx942",
     names: || CHIPS.map(String::from).into(),
-    parse,
     intrinsic_prefix: None,
     upstream_attribute: Some(("#rocdl.target", "gfx900")),
 };
@@ -39,7 +37,8 @@ struct Amdgpu {
     chip: &'static str,
 }
 
-fn parse(name: &str) -> Option<Result<Arc<dyn Target>, String>> {
+/// Gives `None` for a name that is not of this family.
+pub fn parse(name: &str) -> Option<Result<Arc<dyn Output>, String>> {
     name.starts_with("gfx")
         .then(|| match CHIPS.into_iter().find(|&chip| chip == name) {
             Some(chip) => Ok(Arc::new(Amdgpu { chip }) as _),
@@ -50,21 +49,27 @@ fn parse(name: &str) -> Option<Result<Arc<dyn Target>, String>> {
         })
 }
 
-impl Target for Amdgpu {
-    fn family(&self) -> &'static Family {
-        &FAMILY
+impl TargetFacts for Amdgpu {
+    fn dialect(&self) -> &'static str {
+        FAMILY.dialect
+    }
+
+    fn legality(&self) -> &'static Table {
+        legality_table!("amdgpu")
     }
 
     fn facts(&self, facts: Facts) -> Facts {
         facts.value("chip", self.chip)
     }
+}
 
-    fn audit(&self, requirement: &Requirement, code: &Occurrence) -> Result<(), Lack> {
-        audit::audit(self, requirement, code)
+impl Lowering for Amdgpu {
+    fn family(&self) -> &'static Family {
+        &FAMILY
     }
 
-    fn lower(&self, b: &Builder, instruction: &Instruction) -> Result<Vec<Value>, Error> {
-        Ok(lower::lower(self, b, instruction))
+    fn lower(&self, b: &Builder, target_op: &TargetOp) -> Result<Vec<Value>, Error> {
+        Ok(lower::lower(self, b, target_op))
     }
 }
 

@@ -1,11 +1,10 @@
 //! LLVM's own atomics, from which it picks the cache bits and operations rightly, except on buffers.
 
 use crate::{Amdgpu, buffer};
-use mlir_atomics_conversions::{Instruction, InstructionKind, LlvmOps, llvm_atomic, llvm_fence};
-use mlir_atomics_dialects::{
-    RmwKind::{self, *},
-    ir::{Builder, Value},
-};
+use mlir_atomics_conversions::setup::{TargetOp, TargetOpKind};
+use mlir_atomics_dialects::RmwKind::{self, *};
+use mlir_atomics_ir::{Builder, Value};
+use mlir_atomics_llvm::lower::{llvm_atomic, llvm_fence};
 
 const TAGS: [(&str, &str); 3] = [
     ("coarse_grained", "rocdl.no_fine_grained_memory"),
@@ -13,33 +12,33 @@ const TAGS: [(&str, &str); 3] = [
     ("flush", "rocdl.ignore_denormal_mode"),
 ];
 
-pub fn lower(amdgpu: &Amdgpu, b: &Builder, instruction: &Instruction) -> Vec<Value> {
-    if instruction.word("space") == "buffer" {
-        return buffer::lower(amdgpu, b, instruction);
+pub fn lower(amdgpu: &Amdgpu, b: &Builder, target_op: &TargetOp) -> Vec<Value> {
+    if target_op.word("space") == "buffer" {
+        return buffer::lower(amdgpu, b, target_op);
     }
-    let writes_back = instruction
+    let writes_back = target_op
         .op
         .string_attr("release")
         .is_some_and(|steps| steps.contains("buffer_wbl2"));
-    if instruction.kind == InstructionKind::Fence && writes_back {
-        fence_with_wait(b, instruction);
+    if target_op.kind == TargetOpKind::Fence && writes_back {
+        fence_with_wait(b, target_op);
         return Vec::new();
     }
-    let mut operands = instruction.operands.clone();
-    if let InstructionKind::Rmw(kind) = instruction.kind {
-        operands[0] = keep_lanes_apart(b, instruction, operands[0]);
-        if matches!(instruction.word("order").as_str(), "monotonic" | "acquire") {
+    let mut operands = target_op.operands.clone();
+    if let TargetOpKind::Rmw(kind) = target_op.kind {
+        operands[0] = keep_lanes_apart(b, target_op, operands[0]);
+        if matches!(target_op.word("order").as_str(), "monotonic" | "acquire") {
             operands[1] = hide_identity(b, kind, operands[1]);
         }
     }
     let (op, results) = llvm_atomic(
         b,
-        &Instruction {
+        &TargetOp {
             operands,
-            ..*instruction
+            ..*target_op
         },
     );
-    for (_, tag) in TAGS.iter().filter(|(flag, _)| instruction.op.has(flag)) {
+    for (_, tag) in TAGS.iter().filter(|(flag, _)| target_op.op.has(flag)) {
         op.set_attr(tag, b.context().unit_attr());
     }
     results
@@ -47,11 +46,11 @@ pub fn lower(amdgpu: &Amdgpu, b: &Builder, instruction: &Instruction) -> Vec<Val
 
 /// LLVM 22 drops the wait after a write-back when no access of this wave is in flight, though the
 /// write-back carries other waves' data too. So ours goes between the fence's two halves.
-fn fence_with_wait(b: &Builder, instruction: &Instruction) {
-    llvm_fence(b, "release", &instruction.word("scope"));
+fn fence_with_wait(b: &Builder, target_op: &TargetOp) {
+    llvm_fence(b, "release", &target_op.word("scope"));
     b.inline_asm("s_waitcnt vmcnt(0)", "~{memory}", &[], None);
-    if instruction.word("order") != "release" {
-        llvm_fence(b, "acquire", &instruction.word("scope"));
+    if target_op.word("order") != "release" {
+        llvm_fence(b, "acquire", &target_op.word("scope"));
     }
 }
 
@@ -61,8 +60,8 @@ fn opaque(b: &Builder, value: Value) -> Value {
 }
 
 /// LLVM's atomic optimizer regroups the lanes' float adds whenever it sees that they share an address.
-pub fn keep_lanes_apart(b: &Builder, instruction: &Instruction, address: Value) -> Value {
-    match instruction.kind == InstructionKind::Rmw(Fadd) && !instruction.op.has("regroup") {
+pub fn keep_lanes_apart(b: &Builder, target_op: &TargetOp, address: Value) -> Value {
+    match target_op.kind == TargetOpKind::Rmw(Fadd) && !target_op.op.has("regroup") {
         true => opaque(b, address),
         false => address,
     }

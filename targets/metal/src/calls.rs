@@ -3,11 +3,9 @@
 //! Such a call keeps MSL's meaning and its memory flags. One already in that form is left alone.
 
 use crate::{Metal, lower::declare};
-use mlir_atomics_conversions::{LlvmOps, Operation, Planner, Query, Symbols};
-use mlir_atomics_dialects::{
-    Ordering, RmwKind, Scope, Space, ValueType,
-    ir::{Attr, Builder, Error, Op, Value},
-};
+use mlir_atomics_conversions::{analysis::Symbols, plan::Planner};
+use mlir_atomics_dialects::{Operation, Ordering, Query, RmwKind, Scope, Space};
+use mlir_atomics_ir::{Attr, Builder, Error, Op, Value, ValueType};
 
 pub const PREFIX: &str = "air.atomic.";
 const FENCE: &str = "air.atomic.fence";

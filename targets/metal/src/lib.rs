@@ -2,17 +2,20 @@
 //!
 //! This crate is internal to `mlir-atomics`: only what that crate re-exports is stable.
 
-mod backend;
 mod calls;
 mod lower;
+mod output;
 mod version;
 
-use mlir_atomics_conversions::{Family, Instruction, Planner, Target, legality_table};
-use mlir_atomics_dialects::{
-    dialect_handle,
-    ir::{Builder, Error, Op, Value},
-    table::Facts,
+use mlir_atomics_conversions::{
+    legality_table,
+    plan::{Planner, TargetFacts},
+    rewrite::SoftFloats,
+    setup::{Family, Lowering, TargetOp},
 };
+use mlir_atomics_dialects::table::{Facts, Table};
+use mlir_atomics_ir::{Builder, Error, Float, Op, Value, dialect_handle};
+use mlir_atomics_llvm::output::Output;
 use std::sync::Arc;
 use version::{Metal, dotted};
 
@@ -22,22 +25,25 @@ pub const FAMILY: Family = Family {
     name: "air",
     dialect: "air",
     dialect_handle: dialect,
-    legality: legality_table!("metal"),
     default_target: "metal-4.1",
     names: version::names,
-    parse,
     intrinsic_prefix: Some(calls::PREFIX),
     upstream_attribute: None,
 };
 
-fn parse(name: &str) -> Option<Result<Arc<dyn Target>, String>> {
+/// Gives `None` for a name that is not of this family.
+pub fn parse(name: &str) -> Option<Result<Arc<dyn Output>, String>> {
     let metal = Metal::parse(name.strip_prefix("metal")?.trim_start_matches('-'));
     Some(metal.map(|metal| Arc::new(metal) as _))
 }
 
-impl Target for Metal {
-    fn family(&self) -> &'static Family {
-        &FAMILY
+impl TargetFacts for Metal {
+    fn dialect(&self) -> &'static str {
+        FAMILY.dialect
+    }
+
+    fn legality(&self) -> &'static Table {
+        legality_table!("metal")
     }
 
     fn facts(&self, facts: Facts) -> Facts {
@@ -45,12 +51,26 @@ impl Target for Metal {
             .value("msl", dotted(self.msl))
             .value("gpu", format!("apple{}", self.gpu))
     }
+}
+
+impl Lowering for Metal {
+    fn family(&self) -> &'static Family {
+        &FAMILY
+    }
+
+    fn soft_floats(&self) -> SoftFloats {
+        let has_bf16 = self.msl >= (3, 1);
+        SoftFloats {
+            formats: if has_bf16 { &[] } else { &[Float::Bf16] },
+            incomplete: &[],
+        }
+    }
 
     fn legalize_intrinsics(&self, planner: &Planner, ops: &[Op]) -> Result<(), Error> {
         calls::legalize(self, planner, ops)
     }
 
-    fn lower(&self, b: &Builder, instruction: &Instruction) -> Result<Vec<Value>, Error> {
-        lower::lower(self, b, instruction)
+    fn lower(&self, b: &Builder, target_op: &TargetOp) -> Result<Vec<Value>, Error> {
+        lower::lower(self, b, target_op)
     }
 }

@@ -1,17 +1,15 @@
 //! Calls the `air.atomic.*` intrinsics, in the form that the target's AIR version has.
 
 use crate::Metal;
-use mlir_atomics_conversions::{Instruction, InstructionKind, LlvmOps};
-use mlir_atomics_dialects::{
-    RmwKind::{self, *},
-    ir::{Attr, Builder, Error, Op, Predicate, Value},
-};
+use mlir_atomics_conversions::setup::{TargetOp, TargetOpKind};
+use mlir_atomics_dialects::RmwKind::{self, *};
+use mlir_atomics_ir::{Attr, Builder, Error, Op, Predicate, Value};
 
-pub fn lower(metal: &Metal, b: &Builder, instruction: &Instruction) -> Result<Vec<Value>, Error> {
-    let (context, op, operands) = (b.context(), instruction.op, &instruction.operands);
+pub fn lower(metal: &Metal, b: &Builder, target_op: &TargetOp) -> Result<Vec<Value>, Error> {
+    let (context, op, operands) = (b.context(), target_op.op, &target_op.operands);
     let number = |value: i64| b.llvm_constant(context.int_type(32), value as u128);
     let encoded = |attribute| {
-        let (planner, word) = (instruction.planner, instruction.word(attribute));
+        let (planner, word) = (target_op.planner, target_op.word(attribute));
         let value = planner
             .mapped("operand", &word, &planner.facts())
             .and_then(|v| v.parse().ok());
@@ -21,39 +19,39 @@ pub fn lower(metal: &Metal, b: &Builder, instruction: &Instruction) -> Result<Ve
     };
     let flags = || number(op.int_attr("flags").unwrap_or(0));
     let call = |name: &str, arguments: &[Value], result| {
-        instruction
+        target_op
             .symbols
             .call(b, &format!("air.atomic.{name}"), arguments, result, declare)
     };
     let access = |suffix: &str, mut arguments: Vec<Value>, result| {
         arguments.push(encoded("order")?);
-        if instruction.kind == InstructionKind::Cmpxchg {
+        if target_op.kind == TargetOpKind::Cmpxchg {
             arguments.push(encoded("failure_order")?);
         }
         arguments.push(encoded("scope")?);
         arguments.extend((metal.air >= (2, 9)).then(flags));
         arguments.push(b.llvm_constant(context.int_type(1), op.has("is_volatile").into()));
         call(
-            &format!("{}.{suffix}.{}", instruction.word("space"), instruction.ty),
+            &format!("{}.{suffix}.{}", target_op.word("space"), target_op.ty),
             &arguments,
             result,
         )
     };
-    let ty = context.value_type(instruction.ty);
-    match instruction.kind {
-        InstructionKind::Fence => call(
+    let ty = context.value_type(target_op.ty);
+    match target_op.kind {
+        TargetOpKind::Fence => call(
             "fence",
             &[flags(), encoded("order")?, encoded("scope")?],
             None,
         ),
-        InstructionKind::Load => access("load", operands.clone(), Some(ty)),
-        InstructionKind::Store => access("store", operands.clone(), None),
-        InstructionKind::Rmw(kind) => access(
+        TargetOpKind::Load => access("load", operands.clone(), Some(ty)),
+        TargetOpKind::Store => access("store", operands.clone(), None),
+        TargetOpKind::Rmw(kind) => access(
             &suffix(kind),
             operands.clone(),
-            (instruction.ty.stored_bits() == 32).then_some(ty),
+            (target_op.ty.stored_bits() == 32).then_some(ty),
         ),
-        InstructionKind::Cmpxchg => {
+        TargetOpKind::Cmpxchg => {
             let (expected, slot) = (operands[1], stack_slot(op));
             b.op("llvm.store").operands(&[expected, slot]).build();
             let old = access(

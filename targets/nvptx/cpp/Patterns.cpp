@@ -1,4 +1,4 @@
-// Upstream's patterns from the gpu dialect to NVVM. src/backend.rs declares this.
+// Upstream's patterns from the gpu dialect to NVVM. src/output.rs declares this.
 #include "mlir-c/Support.h"
 #include "mlir/Conversion/GPUToNVVM/GPUToNVVMPass.h"
 

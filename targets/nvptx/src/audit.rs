@@ -1,6 +1,7 @@
 //! Checks the semantics and scope qualifiers of the final PTX.
 
-use mlir_atomics_conversions::{InstructionKind, Lack, Occurrence, Requirement};
+use mlir_atomics_conversions::setup::TargetOpKind;
+use mlir_atomics_llvm::output::{AuditFailure, Occurrence, Requirement};
 
 const SCOPES: [&str; 4] = ["cta", "cluster", "gpu", "sys"];
 const SEMANTICS: [&str; 5] = ["relaxed", "acquire", "release", "acq_rel", "sc"];
@@ -11,12 +12,12 @@ fn parts(text: &str) -> Vec<&str> {
     opcode.unwrap_or_default().split('.').collect()
 }
 
-pub fn audit(requirement: &Requirement, code: &Occurrence) -> Result<(), Lack> {
+pub fn audit(requirement: &Requirement, code: &Occurrence) -> Result<(), AuditFailure> {
     let names: &[&str] = match requirement.kind {
-        InstructionKind::Load => &["ld"],
-        InstructionKind::Store => &["st"],
-        InstructionKind::Fence => &["fence"],
-        InstructionKind::Rmw(_) | InstructionKind::Cmpxchg => &["atom"],
+        TargetOpKind::Load => &["ld"],
+        TargetOpKind::Store => &["st"],
+        TargetOpKind::Fence => &["fence"],
+        TargetOpKind::Rmw(_) | TargetOpKind::Cmpxchg => &["atom"],
     };
     let is_access = |text: &str| names.contains(&parts(text)[0]) && !parts(text).contains(&"param");
     let (order, scope) = (

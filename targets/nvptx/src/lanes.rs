@@ -1,7 +1,7 @@
 //! The subgroup operations, as warp intrinsics. Those that need the whole warp name all of it.
 
-use mlir_atomics_conversions::{LaneOp, LlvmOps};
-use mlir_atomics_dialects::ir::{Builder, Op, Value};
+use mlir_atomics_dialects::views::LaneOp;
+use mlir_atomics_ir::{Builder, Op, Value};
 
 pub fn lower(b: &Builder, kind: LaneOp, op: Op) -> Option<Vec<Value>> {
     let (word, operands) = (b.context().int_type(32), op.operands());

@@ -3,18 +3,21 @@
 //! This crate is internal to `mlir-atomics`: only what that crate re-exports is stable.
 
 mod audit;
-mod backend;
 mod lanes;
 mod lower;
+mod output;
 
 use mlir_atomics_conversions::{
-    Family, Instruction, Lack, LaneOp, Occurrence, Requirement, Target, legality_table,
+    legality_table,
+    plan::TargetFacts,
+    setup::{Family, Lowering, TargetOp},
 };
 use mlir_atomics_dialects::{
-    dialect_handle,
-    ir::{Builder, Error, Op, Value},
-    table::Facts,
+    table::{Facts, Table},
+    views::LaneOp,
 };
+use mlir_atomics_ir::{Builder, Error, Op, Value, dialect_handle};
+use mlir_atomics_llvm::output::Output;
 use std::{fmt, sync::Arc};
 
 dialect_handle!(dialect = mlirGetDialectHandle__ptx__);
@@ -23,10 +26,8 @@ pub const FAMILY: Family = Family {
     name: "nvptx",
     dialect: "ptx",
     dialect_handle: dialect,
-    legality: legality_table!("nvptx"),
     default_target: "sm_90",
     names: || GENERATIONS.map(|sm| Nvptx { sm }.to_string()).into(),
-    parse,
     intrinsic_prefix: None,
     upstream_attribute: Some(("#nvvm.target", "sm_50")),
 };
@@ -37,7 +38,8 @@ struct Nvptx {
     sm: u32,
 }
 
-fn parse(name: &str) -> Option<Result<Arc<dyn Target>, String>> {
+/// Gives `None` for a name that is not of this family.
+pub fn parse(name: &str) -> Option<Result<Arc<dyn Output>, String>> {
     let number = name.strip_prefix("sm_")?;
     // sm_90a has the same atomics as sm_90.
     let number = if number == "90a" { "90" } else { number };
@@ -52,25 +54,31 @@ fn parse(name: &str) -> Option<Result<Arc<dyn Target>, String>> {
     )
 }
 
-impl Target for Nvptx {
-    fn family(&self) -> &'static Family {
-        &FAMILY
+impl TargetFacts for Nvptx {
+    fn dialect(&self) -> &'static str {
+        FAMILY.dialect
+    }
+
+    fn legality(&self) -> &'static Table {
+        legality_table!("nvptx")
     }
 
     fn facts(&self, facts: Facts) -> Facts {
         facts.value("sm", self.sm)
+    }
+}
+
+impl Lowering for Nvptx {
+    fn family(&self) -> &'static Family {
+        &FAMILY
     }
 
     fn lower_lane_op(&self, b: &Builder, kind: LaneOp, op: Op) -> Option<Vec<Value>> {
         lanes::lower(b, kind, op)
     }
 
-    fn audit(&self, requirement: &Requirement, code: &Occurrence) -> Result<(), Lack> {
-        audit::audit(requirement, code)
-    }
-
-    fn lower(&self, b: &Builder, instruction: &Instruction) -> Result<Vec<Value>, Error> {
-        Ok(lower::lower(b, instruction))
+    fn lower(&self, b: &Builder, target_op: &TargetOp) -> Result<Vec<Value>, Error> {
+        Ok(lower::lower(b, target_op))
     }
 }
 

@@ -1,36 +1,29 @@
 //! Writes each op as inline PTX: LLVM 22 drops the ordering and scope of a native `atomicrmw`.
 
-use mlir_atomics_conversions::{Instruction, InstructionKind, LlvmOps};
-use mlir_atomics_dialects::{
-    RmwKind::{self, *},
-    ValueType,
-    ir::{Builder, Predicate, Type, Value},
-};
+use mlir_atomics_conversions::setup::{TargetOp, TargetOpKind};
+use mlir_atomics_dialects::RmwKind::{self, *};
+use mlir_atomics_ir::{Builder, Predicate, Type, Value, ValueType};
 
-pub fn lower(b: &Builder, instruction: &Instruction) -> Vec<Value> {
-    let (ty, kind) = (instruction.ty, instruction.kind);
-    let mut qualifiers = format!(
-        "{}.{}",
-        instruction.word("order"),
-        instruction.word("scope")
-    );
-    if let space @ ("global" | "shared") = instruction.word("space").as_str() {
+pub fn lower(b: &Builder, target_op: &TargetOp) -> Vec<Value> {
+    let (ty, kind) = (target_op.ty, target_op.kind);
+    let mut qualifiers = format!("{}.{}", target_op.word("order"), target_op.word("scope"));
+    if let space @ ("global" | "shared") = target_op.word("space").as_str() {
         qualifiers = format!("{qualifiers}.{space}");
     }
     let bits = ty.stored_bits();
     let opcode = match kind {
-        InstructionKind::Fence => {
+        TargetOpKind::Fence => {
             return b.inline_asm(&format!("fence.{qualifiers};"), "~{memory}", &[], None);
         }
-        InstructionKind::Load => format!("ld.{qualifiers}.b{bits}"),
-        InstructionKind::Store => format!("st.{qualifiers}.b{bits}"),
-        InstructionKind::Cmpxchg => format!("atom.{qualifiers}.cas.b{bits}"),
+        TargetOpKind::Load => format!("ld.{qualifiers}.b{bits}"),
+        TargetOpKind::Store => format!("st.{qualifiers}.b{bits}"),
+        TargetOpKind::Cmpxchg => format!("atom.{qualifiers}.cas.b{bits}"),
         // ptxas makes it a `red` where that is safe.
-        InstructionKind::Rmw(kind) => format!("atom.{qualifiers}.{}", operation(kind, ty)),
+        TargetOpKind::Rmw(kind) => format!("atom.{qualifiers}.{}", operation(kind, ty)),
     };
 
     let registers = Registers::of(b, ty);
-    let has_result = kind != InstructionKind::Store;
+    let has_result = kind != TargetOpKind::Store;
     let mut operands = Operands::default();
     if has_result {
         operands.add(
@@ -40,8 +33,8 @@ pub fn lower(b: &Builder, instruction: &Instruction) -> Vec<Value> {
         );
     }
     operands.add("l", 1, true);
-    let mut inputs = vec![instruction.operands[0]];
-    for &value in &instruction.operands[1..] {
+    let mut inputs = vec![target_op.operands[0]];
+    for &value in &target_op.operands[1..] {
         operands.add(registers.constraint(), registers.count, false);
         inputs.extend(registers.scatter(b, value));
     }
@@ -58,12 +51,12 @@ pub fn lower(b: &Builder, instruction: &Instruction) -> Vec<Value> {
         .iter()
         .map(|&output| registers.gather(b, output))
         .collect();
-    if kind == InstructionKind::Cmpxchg {
+    if kind == TargetOpKind::Cmpxchg {
         results.push(b.comparison(
             "llvm.icmp",
             Predicate::Eq as i64,
             results[0],
-            instruction.operands[1],
+            target_op.operands[1],
         ));
     }
     results

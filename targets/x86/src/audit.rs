@@ -1,15 +1,16 @@
 //! Checks that what must be locked is.
 
-use mlir_atomics_conversions::{InstructionKind, Lack, Occurrence, Requirement};
+use mlir_atomics_conversions::setup::TargetOpKind;
+use mlir_atomics_llvm::output::{AuditFailure, Occurrence, Requirement};
 
-pub fn audit(requirement: &Requirement, code: &Occurrence) -> Result<(), Lack> {
+pub fn audit(requirement: &Requirement, code: &Occurrence) -> Result<(), AuditFailure> {
     // Any aligned move is an atomic load or store, and LLVM may fold one into another instruction.
     if requirement.get("lock").is_none() {
         return Ok(());
     }
     let is_locked =
         |text: &str| text.starts_with("lock ") || (text.starts_with("xchg") && text.contains('('));
-    let is_fence = |text: &str| requirement.kind == InstructionKind::Fence && text == "mfence";
+    let is_fence = |text: &str| requirement.kind == TargetOpKind::Fence && text == "mfence";
     if code
         .accesses(|text| is_locked(text) || is_fence(text))
         .is_ok()

@@ -3,18 +3,22 @@
 //! This crate is internal to `mlir-atomics`: only what that crate re-exports is stable.
 
 mod audit;
-mod backend;
+mod bit_tests;
 mod lower;
+mod output;
 
 use mlir_atomics_conversions::{
-    Family, Instruction, Lack, Occurrence, Requirement, Target, legality_table,
+    legality_table,
+    plan::TargetFacts,
+    rewrite::SoftFloats,
+    setup::{Family, Lowering, TargetOp},
 };
 use mlir_atomics_dialects::{
-    dialect_handle,
-    ir::{Builder, Error, Value},
-    table::Facts,
+    RmwKind,
+    table::{Facts, Table},
 };
-use mlir_atomics_emit::cpu_has;
+use mlir_atomics_ir::{Builder, Error, Float, Value, dialect_handle};
+use mlir_atomics_llvm::{module::cpu_has, output::Output};
 use std::{fmt, sync::Arc};
 
 dialect_handle!(dialect = mlirGetDialectHandle__x64__);
@@ -23,10 +27,8 @@ pub const FAMILY: Family = Family {
     name: "x86",
     dialect: "x64",
     dialect_handle: dialect,
-    legality: legality_table!("x86"),
     default_target: "x86-64-v3",
     names: || LISTED.map(String::from).into(),
-    parse,
     intrinsic_prefix: None,
     upstream_attribute: None,
 };
@@ -52,13 +54,18 @@ fn has(cpu: &str, feature: &str) -> bool {
     cpu_has("x86_64-unknown-linux-gnu", cpu, feature) == Some(true)
 }
 
-fn parse(name: &str) -> Option<Result<Arc<dyn Target>, String>> {
+/// Gives `None` for a name that is not of this family.
+pub fn parse(name: &str) -> Option<Result<Arc<dyn Output>, String>> {
     has(name, "64bit").then(|| Ok(Arc::new(X86 { cpu: name.into() }) as _))
 }
 
-impl Target for X86 {
-    fn family(&self) -> &'static Family {
-        &FAMILY
+impl TargetFacts for X86 {
+    fn dialect(&self) -> &'static str {
+        FAMILY.dialect
+    }
+
+    fn legality(&self) -> &'static Table {
+        legality_table!("x86")
     }
 
     fn facts(&self, facts: Facts) -> Facts {
@@ -69,13 +76,27 @@ impl Target for X86 {
             facts.value("has", feature)
         })
     }
+}
 
-    fn audit(&self, requirement: &Requirement, code: &Occurrence) -> Result<(), Lack> {
-        audit::audit(requirement, code)
+impl Lowering for X86 {
+    fn family(&self) -> &'static Family {
+        &FAMILY
     }
 
-    fn lower(&self, b: &Builder, instruction: &Instruction) -> Result<Vec<Value>, Error> {
-        Ok(lower::lower(b, instruction))
+    /// Older runtimes lack LLVM's bf16 routines, and the bf16 instruction flushes subnormals.
+    fn soft_floats(&self) -> SoftFloats {
+        SoftFloats {
+            formats: &[Float::Bf16],
+            incomplete: &[Float::F16, Float::F128],
+        }
+    }
+
+    fn is_only_tested(&self, kind: RmwKind, operand: Value, old: Value) -> bool {
+        bit_tests::is_only_tested(kind, operand, old)
+    }
+
+    fn lower(&self, b: &Builder, target_op: &TargetOp) -> Result<Vec<Value>, Error> {
+        Ok(lower::lower(b, target_op))
     }
 }
 

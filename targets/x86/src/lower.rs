@@ -1,22 +1,20 @@
 //! LLVM's own atomics, from which it picks `xadd`, the bit tests and the flag-only instructions.
 
-use mlir_atomics_conversions::{
-    Instruction, InstructionKind, LlvmOps, bit_test, flag_test, llvm_atomic,
-};
-use mlir_atomics_dialects::{
-    RmwKind::{self, *},
-    ir::{Builder, Op, Value},
-};
+use crate::bit_tests::{bit_test, flag_test};
+use mlir_atomics_conversions::setup::{TargetOp, TargetOpKind};
+use mlir_atomics_dialects::RmwKind::{self, *};
+use mlir_atomics_ir::{Builder, Op, Value};
+use mlir_atomics_llvm::lower::llvm_atomic;
 
-pub fn lower(b: &Builder, instruction: &Instruction) -> Vec<Value> {
-    let (atomic, results) = llvm_atomic(b, instruction);
-    match instruction.kind {
-        InstructionKind::Fence => {}
-        InstructionKind::Store => widen_address(atomic, 1),
+pub fn lower(b: &Builder, target_op: &TargetOp) -> Vec<Value> {
+    let (atomic, results) = llvm_atomic(b, target_op);
+    match target_op.kind {
+        TargetOpKind::Fence => {}
+        TargetOpKind::Store => widen_address(atomic, 1),
         _ => widen_address(atomic, 0),
     }
-    if let InstructionKind::Rmw(kind @ (Add | Sub | And | Or | Xor)) = instruction.kind {
-        keep_form(atomic, kind, instruction.op.result(0));
+    if let TargetOpKind::Rmw(kind @ (Add | Sub | And | Or | Xor)) = target_op.kind {
+        keep_form(atomic, kind, target_op.op.result(0));
     }
     results
 }

@@ -1,5 +1,5 @@
 //! The functions of `include/mlir-atomics.h`, and the entry points of the `mlir-opt` plugin.
 
-mod glue;
+mod exports;
 mod options;
 mod query;

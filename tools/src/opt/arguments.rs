@@ -1,6 +1,6 @@
 //! The command line of `dialect-opt`.
 
-use super::steps::{self, Step};
+use super::pass_flags::{self, PassFlag};
 use crate::{Failure, output};
 use clap::{Command, CommandFactory, FromArgMatches, Parser, ValueEnum, value_parser};
 use mlir_atomics::{Format, Options, Pass};
@@ -46,7 +46,7 @@ pub struct Arguments {
     #[command(flatten)]
     pub mlir: MlirFlags,
     #[arg(skip)]
-    pub steps: Vec<Step>,
+    pub steps: Vec<PassFlag>,
 }
 
 /// The flags that only set pass options.
@@ -136,13 +136,13 @@ impl Emit {
 impl Arguments {
     /// Exits for `--help`, `--version` and what clap refuses.
     pub fn from_command_line() -> Result<Self, Failure> {
-        let command = Self::command().args(steps::flags());
+        let command = Self::command().args(pass_flags::flags());
         let words: Vec<_> = env::args_os()
             .map(|word| with_two_dashes(word, &command))
             .collect();
         let matches = command.get_matches_from(words);
         let mut arguments = Self::from_arg_matches(&matches).map_err(Failure::usage)?;
-        arguments.steps = steps::in_order(&matches);
+        arguments.steps = pass_flags::in_order(&matches);
         arguments.check()?;
         Ok(arguments)
     }

@@ -19,7 +19,7 @@ use mlir_atomics::{
         pass::{PassIrPrintingOptions, PassManager},
     },
 };
-use mlir_atomics_dialects::ir::{Op, Reported};
+use mlir_atomics_ir::{Op, Reported};
 use std::mem;
 
 pub struct Driver<'a> {

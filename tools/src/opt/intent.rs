@@ -3,7 +3,7 @@
 use super::arguments::{Arguments, Emit};
 use crate::Failure;
 use mlir_atomics::{Pass, Target};
-use mlir_atomics_dialects::ir::Op;
+use mlir_atomics_ir::Op;
 
 /// What the flags say when they are read together.
 pub struct Intent {

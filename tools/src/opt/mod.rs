@@ -3,7 +3,7 @@
 mod arguments;
 mod driver;
 mod intent;
-mod steps;
+mod pass_flags;
 
 use crate::{
     Failure,

@@ -1,9 +1,7 @@
 //! The part of a graph that depends on the old value, as a function on bits.
 
-use super::{
-    logic::Logic,
-    words::{Word, Words},
-};
+use super::words::Words;
+use super::{logic::Logic, words::Word};
 use crate::fold::graph::{Binary, Graph, Id, Node, Unary};
 use rustc_hash::FxHashMap;
 

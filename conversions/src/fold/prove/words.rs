@@ -1,10 +1,8 @@
 //! Integer arithmetic, bit by bit, in any logic.
 
 use super::logic::Logic;
-use mlir_atomics_dialects::{
-    RmwKind::{self, *},
-    ir::Predicate::{self, *},
-};
+use mlir_atomics_dialects::RmwKind::{self, *};
+use mlir_atomics_ir::Predicate::{self, *};
 
 /// Low bit first.
 pub type Word<L> = Vec<<L as Logic>::Bit>;

@@ -1,0 +1,16 @@
+//! A query and a target's facts give a plan. Nothing here sees IR or LLVM.
+
+mod explain;
+mod loops;
+pub mod parts;
+mod planner;
+mod rules;
+mod sequence;
+mod target;
+
+pub use explain::explain;
+pub use loops::LoopPlan;
+pub use planner::{PlanOptions, Planner};
+pub use rules::{Action, Outcome, Plan, Refusal, Rule};
+pub use sequence::Sequence;
+pub use target::TargetFacts;

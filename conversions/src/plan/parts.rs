@@ -1,0 +1,126 @@
+//! The operations that each action needs. The legalizer builds exactly these.
+
+use super::{Action, LoopPlan, Planner, Rule};
+use mlir_atomics_dialects::{Merging, Operation, Query, RmwKind::*};
+use mlir_atomics_ir::ValueType;
+
+/// The operations that an action turns its own into, the main one first.
+pub fn of(planner: &Planner, Rule { query, action, .. }: Rule) -> Vec<Query> {
+    match action {
+        Action::Native | Action::Looping | Action::Plain | Action::Reject => vec![],
+        Action::Cast => vec![as_int(query)],
+        Action::Negate => vec![as_add(query)],
+        Action::AsInteger => as_integers(query).into(),
+        Action::Merge => vec![alone(query)],
+        Action::Serial => serial_parts(planner, query),
+        Action::Pad => vec![as_pair(query)],
+        Action::Split => vec![piece(query)],
+        Action::Widen => word_parts(planner, query),
+        Action::Loop => LoopPlan::for_update(planner, query).parts(),
+        Action::Skip => vec![as_conditional(query)],
+        Action::LoadFirst => rmw_and_load(query).into(),
+    }
+}
+
+pub fn as_int(query: Query) -> Query {
+    query.becomes(query.operation, query.ty.as_int())
+}
+
+pub fn as_add(query: Query) -> Query {
+    let kind = if query.ty.is_float() { Fadd } else { Add };
+    Query {
+        operation: Operation::Rmw(kind),
+        ..query
+    }
+}
+
+pub fn as_pair(query: Query) -> Query {
+    Query {
+        ty: query.ty.with_lanes(2),
+        per_element: true,
+        ..query
+    }
+}
+
+/// The operations for an operand without, and with, its sign bit.
+pub fn as_integers(query: Query) -> [Query; 2] {
+    let kinds = match query.kind() {
+        Some(Fmax | Fmaximum) => [Max, Umin],
+        _ => [Min, Umax],
+    };
+    kinds.map(|kind| query.becomes(Operation::Rmw(kind), query.ty.as_int()))
+}
+
+pub fn alone(query: Query) -> Query {
+    Query {
+        merging: Merging::Off,
+        ..query
+    }
+}
+
+fn serial_parts(planner: &Planner, query: Query) -> Vec<Query> {
+    [vec![alone(query)], serial_loop(planner, query).parts()].concat()
+}
+
+/// The exchange is strong, so that the bits found tell every lane whether it wrote.
+pub fn serial_loop(planner: &Planner, query: Query) -> LoopPlan {
+    LoopPlan::new(
+        planner,
+        alone(query),
+        query.operation == Operation::Update { conditional: true },
+        false,
+    )
+}
+
+/// Halves keep their alignment. Any other length goes element by element.
+pub fn piece(query: Query) -> Query {
+    let lanes = match query.ty.lanes() {
+        lanes if lanes.is_power_of_two() => (lanes / 2).max(1),
+        _ => 1,
+    };
+    Query {
+        ty: query.ty.with_lanes(lanes),
+        per_element: lanes > 1,
+        ..query
+    }
+}
+
+pub fn on_word(query: Query) -> Query {
+    let operation = match query.operation {
+        Operation::Rmw(And | Or | Xor) => query.operation,
+        Operation::Store | Operation::Rmw(_) => Operation::Update { conditional: false },
+        other => other,
+    };
+    query
+        .without_skipping()
+        .becomes(operation, ValueType::int(32))
+}
+
+pub fn exchange_loop(planner: &Planner, query: Query) -> LoopPlan {
+    LoopPlan::new(planner, on_word(query), false, false)
+}
+
+fn word_parts(planner: &Planner, query: Query) -> Vec<Query> {
+    match query.operation {
+        Operation::Cmpxchg { .. } => exchange_loop(planner, query).parts(),
+        _ => vec![on_word(query)],
+    }
+}
+
+pub fn as_conditional(query: Query) -> Query {
+    query
+        .without_skipping()
+        .becomes(Operation::Update { conditional: true }, query.ty)
+}
+
+pub fn rmw_and_load(query: Query) -> [Query; 2] {
+    let query = query.without_skipping().becomes(query.operation, query.ty);
+    [
+        query,
+        Query {
+            operation: Operation::Load,
+            unused: false,
+            ..query
+        },
+    ]
+}

@@ -1,0 +1,92 @@
+//! A plan: the rules that a target follows for an operation.
+
+use mlir_atomics_dialects::{Operation, Query, table::Row};
+use std::fmt;
+use strum::{Display, EnumString};
+
+/// What a row of a legality table names.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Display, EnumString)]
+#[strum(serialize_all = "snake_case")]
+pub enum Action {
+    Native,
+    /// One instruction to us, which LLVM or the driver turns into a loop.
+    Looping,
+    Plain,
+    Cast,
+    Negate,
+    Split,
+    Widen,
+    Loop,
+    Skip,
+    LoadFirst,
+    Pad,
+    AsInteger,
+    Merge,
+    Serial,
+    Reject,
+}
+
+#[derive(Clone, Copy, Debug)]
+pub struct Rule {
+    pub query: Query,
+    pub action: Action,
+    pub row: &'static Row,
+}
+
+/// What an operation ends as, from cheap to dear.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+#[non_exhaustive]
+pub enum Outcome {
+    /// Accesses that are not atomic, on memory that no other thread can reach.
+    Plain,
+    /// Atomic instructions, with no retry.
+    Native,
+    /// A compare-exchange loop, whoever builds it.
+    Loop,
+}
+
+#[derive(Debug)]
+pub struct Plan {
+    /// The rules that take the operation to its main instruction.
+    pub steps: Vec<Rule>,
+    /// The rules of the loads, fences and further instructions that come with it.
+    pub others: Vec<Rule>,
+}
+
+impl Plan {
+    pub fn outcome(&self) -> Outcome {
+        let outcome = |rule: &Rule| match (rule.action, rule.query.operation) {
+            (Action::Plain, _) => Outcome::Plain,
+            (Action::Loop | Action::Looping, _) => Outcome::Loop,
+            (Action::Widen, Operation::Cmpxchg { .. }) => Outcome::Loop,
+            _ => Outcome::Native,
+        };
+        self.rules().map(outcome).max().unwrap_or(Outcome::Native)
+    }
+
+    pub fn rules(&self) -> impl Iterator<Item = &Rule> {
+        self.steps.iter().chain(&self.others)
+    }
+
+    pub fn has(&self, action: Action) -> bool {
+        self.rules().any(|rule| rule.action == action)
+    }
+}
+
+#[derive(Clone, Debug)]
+pub struct Refusal {
+    pub target: String,
+    pub asked: Query,
+    /// The rule that refuses the operation, or something that it needs.
+    pub rule: Rule,
+}
+
+impl fmt::Display for Refusal {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        write!(f, "{} has no {}", self.target, self.asked)?;
+        if self.rule.query != self.asked {
+            write!(f, ", which needs a {}", self.rule.query)?;
+        }
+        write!(f, ": {}", self.rule.row.reason)
+    }
+}

@@ -1,0 +1,18 @@
+//! The builders of IR that several passes share.
+
+mod bits;
+mod inline;
+mod lanes;
+mod narrow;
+mod pointers;
+pub mod rmw;
+mod soft_float;
+mod vectors;
+
+pub use bits::{from_bits, reinterpret, to_bits, zeros};
+pub use inline::{BodyResult, inline_body, rename_exits};
+pub use lanes::Lanes;
+pub use narrow::narrow;
+pub use pointers::Pointers;
+pub use soft_float::SoftFloats;
+pub use vectors::{adjacent_elements, slice};

@@ -1,0 +1,174 @@
+//! `--convert-mem-to-target`: spells each legal `mem` op in its target's dialect.
+
+use crate::{
+    analysis::AccessReader,
+    plan::{Action, Planner},
+    rewrite::Pointers,
+    setup::{ResolvedTarget, Settings, Targets},
+};
+use mlir_atomics_dialects::{
+    Operation, Query,
+    views::{LaneOp, MemAccess, fence_of, is_mem_atomic, result_types},
+};
+use mlir_atomics_ir::{Builder, Error, Op, Reported, Value, report_all};
+
+pub fn convert_mem_to_target(root: Op, settings: &Settings) -> Result<(), Reported> {
+    let (mut targets, mut reader) = (Targets::new(settings), AccessReader::default());
+    let ops = targets.ops(root, |op| {
+        is_mem_atomic(op)
+            || is_derived_address(op)
+            || op.name() == "atomic.modify"
+            || LaneOp::of(op).is_some()
+    })?;
+    let (lane_ops, ops): (Vec<_>, Vec<_>) =
+        ops.into_iter().partition(|&op| LaneOp::of(op).is_some());
+    let (mut addresses, atomics): (Vec<_>, Vec<_>) =
+        ops.iter().partition(|&&op| is_derived_address(op));
+    let planned = report_all(atomics.into_iter().map(|op| {
+        let target = targets.of(op)?;
+        Ok((op, legal_query(op, &target, &mut reader)?, target))
+    }))?;
+
+    // An address waits for the one that it is derived from.
+    while !addresses.is_empty() {
+        let is_ready = |op: &Op| !op.operand(0).defining_op().is_some_and(is_derived_address);
+        let (ready, waiting): (Vec<_>, Vec<_>) = addresses.into_iter().partition(is_ready);
+        if ready.is_empty() {
+            return Err(waiting[0]
+                .error("this address is derived from itself")
+                .into());
+        }
+        for op in ready {
+            lower_derived_address(op, &targets.of(op)?.planner)?;
+        }
+        addresses = waiting;
+    }
+    for op in lane_ops {
+        let target = targets.of(op)?.lowering.clone();
+        let lowered =
+            LaneOp::of(op).and_then(|kind| target.lower_lane_op(&Builder::before(op), kind, op));
+        let advice = || {
+            op.error(format!(
+                "{target} has no such subgroup operation; legalize with --merge-lanes=off"
+            ))
+        };
+        op.replace_with(&lowered.ok_or_else(advice)?);
+    }
+    for (op, query, target) in planned {
+        let access = (query.operation != Operation::Fence)
+            .then(|| MemAccess::of(op))
+            .transpose()?;
+        let results = select(
+            &Builder::before(op),
+            &target.planner,
+            query,
+            access.as_ref(),
+        );
+        op.replace_with(&results.map_err(|cause| op.error(cause))?);
+    }
+    Ok(())
+}
+
+fn is_derived_address(op: Op) -> bool {
+    matches!(op.name(), "mem.word" | "mem.piece" | "mem.address_bits")
+}
+
+fn legal_query(op: Op, target: &ResolvedTarget, reader: &mut AccessReader) -> Result<Query, Error> {
+    let planner = &target.planner;
+    let (query, is_masked) = match op.name() {
+        "atomic.modify" => {
+            return Err(op.error("run --convert-atomic-to-mem and --legalize-mem first"));
+        }
+        "mem.fence" => (fence_of(op), false),
+        _ => target
+            .read(op, reader)
+            .map(|access| (access.query.without_skipping(), access.mask.is_some()))?,
+    };
+    planner
+        .plan(query)
+        .map_err(|refusal| op.error(refusal.to_string()))?;
+    match planner.rule(query).action {
+        Action::Native | Action::Looping if !is_masked => Ok(query),
+        _ => Err(op.error(format!(
+            "this {query} is not one instruction on {}; run --legalize-mem first",
+            planner.target
+        ))),
+    }
+}
+
+fn select(
+    b: &Builder,
+    planner: &Planner,
+    query: Query,
+    access: Option<&MemAccess>,
+) -> Result<Vec<Value>, String> {
+    let (context, sequence) = (b.context(), planner.sequence(query)?);
+    if let Some(fence) = sequence.before {
+        select(b, planner, fence, None)?;
+    }
+    let name = format!("{}.{}", planner.dialect(), query.operation.name());
+    let mut op = (b.op(&name).string("target", &planner.target.to_string()))
+        .results(&result_types(b, query.operation, query.ty))
+        .attr(
+            "kind",
+            query.kind().map(|kind| context.int_attr(32, kind as i64)),
+        )
+        .flag(
+            "weak",
+            matches!(query.operation, Operation::Cmpxchg { weak: true, .. }),
+        )
+        .flag(
+            "is_volatile",
+            query.volatile && !sequence.encodings.contains_key("is_volatile"),
+        );
+    if let Some(access) = access {
+        op = (op
+            .operands(&access.address.operands())
+            .operands(&access.operands))
+        .attr(
+            "alignment",
+            access.alignment.map(|bytes| context.int_attr(64, bytes)),
+        );
+    }
+    for (attribute, word) in &sequence.words {
+        op = op.string(attribute, word);
+    }
+    for (attribute, value) in &sequence.encodings {
+        op = match value.parse() {
+            Ok(number) => op.int(attribute, 32, number),
+            Err(_) if value.is_empty() => op.flag(attribute, true),
+            Err(_) => op.string(attribute, value),
+        };
+    }
+    let results = op.build().results();
+    if let Some(fence) = sequence.after {
+        select(b, planner, fence, None)?;
+    }
+    Ok(results)
+}
+
+fn lower_derived_address(op: Op, planner: &Planner) -> Result<(), Error> {
+    let b = Builder::before(op);
+    let (byte, i32) = (b.context().int_type(8), b.context().int_type(32));
+    let pointer = Pointers::default()
+        .of(op, planner)
+        .map_err(|cause| op.error(cause))?;
+    let constant = |value| b.llvm_constant(i32, value);
+    match op.int_attr("bytes") {
+        _ if op.name() == "mem.address_bits" => {
+            op.replace_with(&[b.cast("llvm.ptrtoint", pointer, op.result(0).ty())])
+        }
+        Some(bytes) => op.replace_with(&[b.offset_pointer(pointer, byte, constant(bytes as u128))]),
+        // Stepping back, unlike masking, needs no knowledge of the pointer's width.
+        None => {
+            let offset = b.binary(
+                "llvm.and",
+                b.cast("llvm.ptrtoint", pointer, i32),
+                constant(3),
+            );
+            let back = b.binary("llvm.sub", constant(0), offset);
+            op.replace_with(&[b.offset_pointer(pointer, byte, back), offset]);
+        }
+    }
+    Ok(())
+}

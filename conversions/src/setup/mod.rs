@@ -1,0 +1,11 @@
+//! What a pass is given: its settings, and the target of each piece of code.
+
+mod lowering;
+mod settings;
+mod target_op;
+mod targets;
+
+pub use lowering::{Family, Lowering, Registry};
+pub use settings::Settings;
+pub use target_op::{TargetOp, TargetOpKind};
+pub use targets::{ResolvedTarget, Targets};

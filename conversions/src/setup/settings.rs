@@ -1,0 +1,49 @@
+//! The options of a run of the passes.
+
+use super::{Family, Lowering, Registry};
+use crate::plan::PlanOptions;
+use mlir_atomics_dialects::{Merging, Ordering, Promises, Scope, mapping};
+use std::sync::Arc;
+
+/// What every pass is run with.
+#[derive(Clone)]
+pub struct Settings {
+    pub registry: Registry,
+    pub plan: PlanOptions,
+    /// The target of code that names none.
+    pub target: Option<Arc<dyn Lowering>>,
+    /// Takes only the code whose target is of this family, or unset.
+    pub only: Option<&'static Family>,
+    pub explain: bool,
+    pub deny_loops: bool,
+    pub audit: bool,
+    pub merging: Merging,
+    pub import_ordering: Ordering,
+    pub import_scope: Scope,
+}
+
+impl Settings {
+    pub fn families(&self) -> impl Iterator<Item = &'static Family> + use<> {
+        self.registry.families.iter().copied()
+    }
+
+    pub fn new(registry: Registry) -> Self {
+        Self {
+            registry,
+            plan: PlanOptions {
+                mapping: mapping::builtin(),
+                promises: Promises::default(),
+                exact_denormals: false,
+                index_bitwidth: 64,
+            },
+            target: None,
+            only: None,
+            explain: false,
+            deny_loops: false,
+            audit: false,
+            merging: Merging::Auto,
+            import_ordering: Ordering::AcqRel,
+            import_scope: Scope::System,
+        }
+    }
+}

@@ -1,0 +1,3 @@
+fn main() {
+    mlir_atomics_build::compile_glue("mlir_atomics_ir", &["Ir.cpp"]);
+}

@@ -1,0 +1,62 @@
+// An LLVM module that was given as input. src/input/parsed.rs declares the entry points.
+#pragma once
+#include "mlir/CAPI/IR.h"
+#include "mlir/CAPI/Support.h"
+#include "mlir/IR/Diagnostics.h"
+#include "llvm/IR/Instructions.h"
+#include "llvm/IR/Module.h"
+#include "llvm/IR/ValueHandle.h"
+#include "llvm/Transforms/Utils/ValueMapper.h"
+
+namespace atomics {
+/// Names that every target can spell.
+constexpr llvm::StringLiteral helperPrefix = "__atomics_helper_";
+constexpr llvm::StringLiteral stackMarkerPrefix = "__atomics_stack_";
+
+/// The call that stands where an atomic stood, and what MLIR would drop of that atomic.
+struct Site {
+  llvm::CallInst *call;
+  unsigned opcode;
+  llvm::Type *type;
+  llvm::SmallVector<std::pair<unsigned, llvm::MDNode *>> metadata;
+};
+
+/// A symbol that is named and external only while helpers may refer to it.
+struct Exposed {
+  llvm::WeakTrackingVH symbol;
+  llvm::GlobalValue::LinkageTypes linkage;
+  bool wasUnnamed;
+};
+
+struct Input {
+  llvm::Module &module;
+  mlir::Location file;
+  llvm::DenseMap<const llvm::Value *, mlir::LocationAttr> places{0};
+  std::vector<Site> sites;
+  std::vector<Exposed> exposed;
+  bool hasSubwordAtomic = false;
+
+  bool fail(const llvm::Twine &message) const {
+    mlir::emitError(file, message);
+    return false;
+  }
+};
+
+inline bool isJuliaModify(const llvm::Function *function) {
+  return function && function->getName().starts_with("julia.atomicmodify.");
+}
+
+inline bool isAirAtomic(const llvm::Function *function) {
+  return function && function->getName().starts_with("air.atomic.");
+}
+
+/// MLIR's importer needs a name for every symbol.
+inline void nameIfUnnamed(llvm::GlobalValue &symbol, unsigned &count) {
+  if (!symbol.hasName())
+    symbol.setName("__unnamed_" + llvm::Twine(count++));
+}
+
+/// Imports a copy of part of the input. `copies` leads from the input's values to the copy's.
+MlirModule import(Input &input, std::unique_ptr<llvm::Module> copy,
+                  llvm::ValueToValueMapTy &copies);
+} // namespace atomics

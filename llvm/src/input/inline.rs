@@ -1,0 +1,48 @@
+//! The way back for LLVM IR input, of which only the atomics went through MLIR.
+
+use super::Outlined;
+use crate::{
+    lower::{symbol_uses, translate},
+    module::Module,
+    output::{CodeOptions, Output},
+};
+use mlir_atomics_ir::{Op, Reported};
+use std::collections::HashMap;
+
+/// As in `cpp/Input.h`.
+const HELPER_PREFIX: &str = "__atomics_helper_";
+
+/// Inlines `helpers`, whose atomics are lowered, in the module that they came from, and gives that.
+pub fn translate_outlined(
+    mut outlined: Outlined,
+    helpers: Op,
+    output: &dyn Output,
+    options: &CodeOptions,
+) -> Result<Module, Reported> {
+    let (platform, at_file) = (output.platform(), |message| helpers.error(message));
+    outlined.retarget(&platform, &platform.data_layout().map_err(at_file)?)?;
+    if platform.is_gpu {
+        let spaces = ["global", "workgroup"].map(|name| platform.named_space(name));
+        for space in spaces.into_iter().flatten() {
+            outlined.pad_globals(space);
+        }
+    }
+    erase_unreached_symbols(helpers);
+    outlined.inline(translate(helpers, output, options)?)
+}
+
+/// The functions that were inlined in atomic bodies need not suit the target.
+fn erase_unreached_symbols(helpers: Op) {
+    let is_dead_address = |op: Op| op.name() == "llvm.mlir.addressof" && op.is_unused();
+    for address in helpers.collect(is_dead_address) {
+        address.erase();
+    }
+    let named = |op: Op| Some((op.string_attr("sym_name")?, op));
+    let mut unreached: HashMap<String, Op> = helpers.children().filter_map(named).collect();
+    let is_helper = |name: &&String| name.starts_with(HELPER_PREFIX);
+    let mut pending: Vec<String> = unreached.keys().filter(is_helper).cloned().collect();
+    while let Some(name) = pending.pop() {
+        pending.extend(unreached.remove(&name).into_iter().flat_map(symbol_uses));
+    }
+    unreached.into_values().for_each(Op::erase);
+}

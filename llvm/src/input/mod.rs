@@ -1,0 +1,7 @@
+//! LLVM IR as input. MLIR would drop its metadata, so only its atomics go through MLIR.
+
+mod inline;
+mod parsed;
+
+pub use inline::translate_outlined;
+pub use parsed::{Input, Outlined};

@@ -1,0 +1,131 @@
+//! An LLVM module that was given as input. Its errors go to an MLIR context's handlers.
+#![allow(unsafe_code)]
+
+use crate::{
+    module::{Module, ffi::c_string},
+    output::Platform,
+};
+use llvm_sys::prelude::*;
+use melior::{Context, ir};
+use mlir_atomics_ir::{Op, Reported};
+use mlir_sys::{MlirContext, MlirModule, MlirStringRef};
+use std::{
+    ffi::{c_char, c_void},
+    ptr::null_mut,
+};
+
+unsafe extern "C" {
+    fn atomicsInputParse(
+        diagnostics: MlirContext,
+        context: LLVMContextRef,
+        name: MlirStringRef,
+        bytes: MlirStringRef,
+        parsed: *mut LLVMModuleRef,
+    ) -> *mut c_void;
+    fn atomicsInputDestroy(input: *mut c_void);
+    fn atomicsInputImport(input: *mut c_void) -> MlirModule;
+    fn atomicsInputOutline(input: *mut c_void) -> MlirModule;
+    fn atomicsInputRetarget(
+        input: *mut c_void,
+        triple: *const c_char,
+        layout: *const c_char,
+        has_back_end: bool,
+    ) -> bool;
+    fn atomicsInputInline(input: *mut c_void, lowered: LLVMModuleRef) -> bool;
+    fn atomicsInputPadGlobals(input: *mut c_void, space: u32);
+}
+
+/// What the glue remembers about the module.
+struct State(*mut c_void);
+
+impl Drop for State {
+    fn drop(&mut self) {
+        unsafe { atomicsInputDestroy(self.0) }
+    }
+}
+
+/// A verified module.
+pub struct Input<'c> {
+    // It refers to the module, so it is dropped first.
+    state: State,
+    module: Module,
+    context: &'c Context,
+    name: String,
+}
+
+/// A module in which calls of helpers stand for the atomics.
+pub struct Outlined<'c>(Input<'c>);
+
+impl<'c> Input<'c> {
+    /// Reads text or bitcode.
+    pub fn parse(context: &'c Context, name: &[u8], bytes: &[u8]) -> Result<Self, Reported> {
+        let mut input = Self {
+            state: State(null_mut()),
+            module: Module::empty(),
+            context,
+            name: String::from_utf8_lossy(name).into(),
+        };
+        let [name, bytes] = [name, bytes].map(|bytes| MlirStringRef {
+            data: bytes.as_ptr().cast(),
+            length: bytes.len(),
+        });
+        let (llvm, mut raw) = (input.module.context, null_mut());
+        input.state.0 = input.attempt(|_| unsafe {
+            let state = atomicsInputParse(context.to_raw(), llvm, name, bytes, &mut raw);
+            (!state.is_null()).then_some(state)
+        })?;
+        input.module.raw = raw;
+        Ok(input)
+    }
+
+    /// All of the module in MLIR, without its debug info.
+    pub fn import(mut self) -> Result<ir::Module<'c>, Reported> {
+        self.attempt(|state| unsafe { ir::Module::from_option_raw(atomicsInputImport(state)) })
+    }
+
+    /// Moves each atomic to a helper function, and gives the helpers in MLIR.
+    pub fn outline(mut self) -> Result<(Outlined<'c>, ir::Module<'c>), Reported> {
+        let helpers = self
+            .attempt(|state| unsafe { ir::Module::from_option_raw(atomicsInputOutline(state)) })?;
+        Ok((Outlined(self), helpers))
+    }
+
+    /// Runs a step of the glue, which gives `None` after a diagnostic.
+    fn attempt<T>(
+        &mut self,
+        mut step: impl FnMut(*mut c_void) -> Option<T>,
+    ) -> Result<T, Reported> {
+        let (state, mut result) = (self.state.0, None);
+        if let Err(reason) = unsafe { self.module.attempt(|| result = step(state)) } {
+            // After a crash, the state is leaked with the module.
+            self.state.0 = null_mut();
+            let file = ir::Module::new(ir::Location::new(self.context, &self.name, 1, 1));
+            return Err(Op::of_module(&file).error(reason).into());
+        }
+        result.ok_or(Reported)
+    }
+}
+
+impl Outlined<'_> {
+    /// Gives the module the platform's triple and layout, unless its own are of that architecture.
+    pub(crate) fn retarget(&mut self, platform: &Platform, layout: &str) -> Result<(), Reported> {
+        let [triple, layout] = [&platform.triple, layout].map(c_string);
+        let has_back_end = platform.foreign_layout.is_none();
+        self.0.attempt(|state| unsafe {
+            atomicsInputRetarget(state, triple.as_ptr(), layout.as_ptr(), has_back_end)
+                .then_some(())
+        })
+    }
+
+    /// Pads the globals in `space` to whole words, if any atomic is narrower than one.
+    pub(crate) fn pad_globals(&mut self, space: u32) {
+        unsafe { atomicsInputPadGlobals(self.0.state.0, space) }
+    }
+
+    /// Puts the body of each lowered helper where it is called.
+    pub(crate) fn inline(mut self, helpers: Module) -> Result<Module, Reported> {
+        (self.0)
+            .attempt(|state| unsafe { atomicsInputInline(state, helpers.raw).then_some(()) })?;
+        Ok(self.0.module)
+    }
+}

@@ -1,0 +1,82 @@
+//! Refuses, at its source location, what LLVM or the target could not take.
+
+use crate::output::{Format, Output, Platform};
+use mlir_atomics_ir::{Attr, Op, Reported, report_all};
+use std::collections::HashSet;
+
+const CAST: &str = "builtin.unrealized_conversion_cast";
+
+pub fn check(code: Op, output: &dyn Output, format: Format) -> Result<(), Reported> {
+    let platform = output.platform();
+    let (mut casts, mut errors) = (Vec::new(), Vec::new());
+    code.walk(|op| {
+        let verdict = match op.dialect() {
+            _ if op == code => Ok(()),
+            "llvm" => check_call(op, &platform, format)
+                .and_then(|()| check_element_type(op))
+                .and_then(|()| output.check_llvm_op(op)),
+            dialect if Some(dialect) == platform.intrinsic_dialect => Ok(()),
+            _ if op.name() == CAST => return casts.push(op),
+            _ => Err(format!(
+                "`{}` has no lowering to LLVM for {}: lower it before code is emitted",
+                op.name(),
+                platform.triple
+            )),
+        };
+        errors.extend(verdict.err().map(|message| op.error(message)));
+    });
+    // Casts surround every op that is left, so they are the cause only when they are alone.
+    if errors.is_empty() {
+        errors.extend(
+            casts
+                .into_iter()
+                .map(|cast| cast.error(describe_cast(cast))),
+        );
+    }
+    let mut seen = HashSet::new();
+    errors.retain(|error| seen.insert(error.message.clone()));
+    report_all(errors.into_iter().map(Err::<(), _>)).map(drop)
+}
+
+fn check_call(op: Op, platform: &Platform, format: Format) -> Result<(), String> {
+    if format == Format::Llvm || op.name() != "llvm.call" {
+        return Ok(());
+    }
+    let callee = op
+        .attr("callee")
+        .and_then(Attr::as_symbol)
+        .unwrap_or_default();
+    match (platform.library_prefixes.iter()).any(|prefix| callee.starts_with(prefix)) {
+        true => Err(format!(
+            "this needs `{callee}` from the GPU vendor's device library: \
+             use --emit=llvm, and link that library"
+        )),
+        false => Ok(()),
+    }
+}
+
+/// Upstream verifies no `elem_type`, and its translation crashes on one that LLVM lacks.
+fn check_element_type(op: Op) -> Result<(), String> {
+    let Some(ty) = op.attr("elem_type").and_then(Attr::as_type) else {
+        return Ok(());
+    };
+    let scalar = if ty.is_vector() { ty.element() } else { ty };
+    let is_llvm_type = scalar.int_width().is_some()
+        || matches!(scalar.float_width(), Some(16 | 32 | 64 | 80 | 128))
+        || scalar.to_string().starts_with("!llvm.");
+    match is_llvm_type {
+        true => Ok(()),
+        false => Err(format!("LLVM has no type {ty}; use an integer of its size")),
+    }
+}
+
+fn describe_cast(cast: Op) -> String {
+    let [from, to] = [cast.operands(), cast.results()].map(|values| {
+        let types: Vec<String> = values.iter().map(|value| value.ty().to_string()).collect();
+        types.join(", ")
+    });
+    format!(
+        "`{CAST}` from {from} to {to} is left after lowering: \
+         check that the index width and the memory spaces are the target's"
+    )
+}

@@ -1,0 +1,120 @@
+//! Safe calls of upstream's passes and patterns.
+#![allow(unsafe_code)]
+
+use crate::{
+    MlirStringRef,
+    output::{Platform, TargetPatterns},
+};
+use mlir_atomics_ir::{Attr, Op, Reported};
+use mlir_sys::*;
+use std::{ffi::c_void, slice};
+
+#[repr(C)]
+struct Conversion {
+    index_bits: u32,
+    data_layout: MlirStringRef,
+    cpu: MlirStringRef,
+    intrinsic_dialect: MlirStringRef,
+    add_target_patterns: Option<TargetPatterns>,
+    prefers_common_pattern: unsafe extern "C" fn(MlirStringRef) -> bool,
+    address_space: unsafe extern "C" fn(MlirAttribute, *const c_void) -> i64,
+    data: *const c_void,
+}
+
+type VisitText = unsafe extern "C" fn(MlirStringRef, *mut c_void);
+
+unsafe extern "C" {
+    fn atomicsSimplifyOps(count: isize, ops: *const MlirOperation);
+    fn atomicsConvertToLlvm(code: MlirOperation, how: *const Conversion) -> bool;
+    fn atomicsVisitSymbolUses(op: MlirOperation, visit: VisitText, data: *mut c_void);
+}
+
+fn string_ref(text: &str) -> MlirStringRef {
+    MlirStringRef {
+        data: text.as_ptr().cast(),
+        length: text.len(),
+    }
+}
+
+unsafe fn string(text: MlirStringRef) -> String {
+    match text.length {
+        0 => String::new(),
+        length => {
+            String::from_utf8_lossy(unsafe { slice::from_raw_parts(text.data.cast(), length) })
+                .into()
+        }
+    }
+}
+
+/// A callback whose data is a `Vec<String>`.
+unsafe extern "C" fn push(text: MlirStringRef, texts: *mut c_void) {
+    unsafe { (*texts.cast::<Vec<String>>()).push(string(text)) }
+}
+
+/// Runs a pipeline of upstream's passes on `op`, without the verifier.
+pub fn run_passes(op: Op, pipeline: &str) -> Result<(), Reported> {
+    let mut complaint = Vec::<String>::new();
+    let succeeded = unsafe {
+        let manager = mlirPassManagerCreate(op.context().to_raw());
+        mlirPassManagerEnableVerifier(manager, false);
+        let passes = mlirPassManagerGetAsOpPassManager(manager);
+        let (text, data) = (string_ref(pipeline), (&raw mut complaint).cast());
+        let succeeded = mlirOpPassManagerAddPipeline(passes, text, Some(push), data).value != 0
+            && mlirPassManagerRunOnOp(manager, op.to_raw()).value != 0;
+        mlirPassManagerDestroy(manager);
+        succeeded
+    };
+    match succeeded {
+        true => Ok(()),
+        false if complaint.is_empty() => Err(Reported),
+        false => Err(op.error(complaint.concat()).into()),
+    }
+}
+
+/// Rewrites these ops into simpler ones that have a conversion to LLVM.
+pub fn simplify(ops: &[Op]) {
+    if !ops.is_empty() {
+        unsafe { atomicsSimplifyOps(ops.len() as isize, ops.as_ptr().cast()) }
+    }
+}
+
+/// Converts every op that has a pattern, and leaves the rest.
+pub fn convert_to_llvm(
+    code: Op,
+    platform: &Platform,
+    data_layout: &str,
+    index_bits: u32,
+) -> Result<(), Reported> {
+    unsafe extern "C" fn prefers_common_pattern(op: MlirStringRef) -> bool {
+        super::upstream::needs_no_library(&unsafe { string(op) })
+    }
+    unsafe extern "C" fn address_space(space: MlirAttribute, platform: *const c_void) -> i64 {
+        let (platform, space) = unsafe { (&*platform.cast::<Platform>(), Attr::from_raw(space)) };
+        platform.address_space(space).map_or(-1, i64::from)
+    }
+    let how = Conversion {
+        index_bits,
+        data_layout: string_ref(data_layout),
+        cpu: string_ref(&platform.cpu),
+        intrinsic_dialect: string_ref(platform.intrinsic_dialect.unwrap_or("llvm")),
+        add_target_patterns: platform.patterns,
+        prefers_common_pattern,
+        address_space,
+        data: std::ptr::from_ref(platform).cast(),
+    };
+    let converted = unsafe { atomicsConvertToLlvm(code.to_raw(), &how) };
+    converted.then_some(()).ok_or(Reported)
+}
+
+/// The symbols that the op, or one under it, refers to.
+pub fn symbol_uses(op: Op) -> Vec<String> {
+    let mut names = Vec::new();
+    unsafe { atomicsVisitSymbolUses(op.to_raw(), push, (&raw mut names).cast()) };
+    names
+}
+
+/// Makes the uses of a symbol in `module` refer to another. False if unknown ops may hide some.
+pub fn redirect_symbol_uses(module: Op, old: &str, new: &str) -> bool {
+    let (old, new) = (string_ref(old), string_ref(new));
+    unsafe { mlirSymbolTableReplaceAllSymbolUses(old, new, module.to_raw()).value != 0 }
+}

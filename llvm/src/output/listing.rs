@@ -1,0 +1,86 @@
+//! Final assembly in which each instruction shows the atomic that it came from.
+
+use crate::module::Tag;
+use std::collections::{HashMap, HashSet};
+
+pub struct Line {
+    /// An instruction with single spaces, or [`Listing::FENCE_END`].
+    pub text: String,
+    pub tag: Option<Tag>,
+    /// Whether a function starts here.
+    pub is_entry: bool,
+    /// The line whose label is its last operand.
+    pub jumps_to: Option<usize>,
+    pub jumped_from: Vec<usize>,
+}
+
+impl Line {
+    pub fn mnemonic(&self) -> &str {
+        self.text.split(' ').next().unwrap_or_default()
+    }
+}
+
+#[derive(Default)]
+pub struct Listing {
+    pub lines: Vec<Line>,
+    /// The atomics that reached the code generator.
+    pub expected: HashSet<Tag>,
+}
+
+impl Listing {
+    /// Stands where a fence ends, since a fence may have no instruction.
+    pub const FENCE_END: &str = "end of fence";
+
+    pub(crate) fn parse(assembly: &str) -> Self {
+        let (mut listing, mut tag, mut is_entry) = (Self::default(), None, true);
+        let mut labels = HashMap::new();
+        for line in assembly.lines() {
+            let code = line
+                .split([';', '#'])
+                .next()
+                .and_then(|code| code.split("//").next());
+            let words: Vec<&str> = code.unwrap_or_default().split_whitespace().collect();
+            let text = match words[..] {
+                [] if line.ends_with(Self::FENCE_END) => Self::FENCE_END.into(),
+                [".loc", _, class, member, ..] => {
+                    let class = class
+                        .parse()
+                        .ok()
+                        .filter(|&class| class >= Tag::FIRST_CLASS);
+                    tag = class.map(|class| Tag {
+                        class,
+                        member: member.parse().unwrap_or(0),
+                    });
+                    continue;
+                }
+                [label] if label.ends_with(':') => {
+                    is_entry |= label.contains("Lfunc_begin");
+                    labels.insert(label.trim_end_matches(':'), listing.lines.len());
+                    continue;
+                }
+                [first, ..] if !first.starts_with('.') => words.join(" "),
+                _ => continue,
+            };
+            listing.lines.push(Line {
+                text,
+                tag,
+                is_entry,
+                jumps_to: None,
+                jumped_from: Vec::new(),
+            });
+            is_entry = false;
+        }
+        for index in 0..listing.lines.len() {
+            let label = listing.lines[index]
+                .text
+                .rsplit(' ')
+                .next()
+                .and_then(|word| labels.get(word));
+            if let Some(&target) = label.filter(|&&target| target < listing.lines.len()) {
+                listing.lines[index].jumps_to = Some(target);
+                listing.lines[target].jumped_from.push(index);
+            }
+        }
+        listing
+    }
+}

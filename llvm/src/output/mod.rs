@@ -1,0 +1,71 @@
+//! The third part of a target: its output formats, and how to read its final code.
+
+mod listing;
+mod platform;
+mod requirement;
+
+pub use listing::{Line, Listing};
+pub use platform::{Platform, TargetPatterns};
+pub use requirement::{AuditFailure, Occurrence, Requirement};
+
+use crate::module::{Module, NamedMetadata};
+use mlir_atomics_conversions::setup::Lowering;
+use mlir_atomics_ir::{Op, Reported};
+
+/// The kind of code to emit.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Format {
+    Llvm,
+    Asm,
+    Obj,
+}
+
+/// What code to make.
+#[derive(Clone, Copy, Debug)]
+pub struct CodeOptions {
+    pub format: Format,
+    /// Without one, LLVM IR is unoptimised, and the other formats are `-O2`.
+    pub opt_level: Option<u8>,
+    pub index_bitwidth: u32,
+}
+
+/// What a target adds to the way from upstream's dialects to its final code, in the order of use.
+pub trait Output: Lowering {
+    fn platform(&self) -> Platform;
+
+    /// Refuses a format that the target lacks.
+    fn check_format(&self, _format: Format) -> Result<(), String> {
+        Ok(())
+    }
+
+    /// Rewrites what upstream cannot lower, in `code`, the one module that holds every function.
+    fn prepare_code(&self, _code: Op, _: &CodeOptions) -> Result<NamedMetadata, Reported> {
+        Ok(Vec::new())
+    }
+
+    /// Replaces ops just before the conversion to LLVM, when earlier steps have made all theirs.
+    fn replace_simple_ops(&self, _code: Op) {}
+
+    /// Refuses an op of the `llvm` dialect that the target cannot take.
+    fn check_llvm_op(&self, _op: Op) -> Result<(), String> {
+        Ok(())
+    }
+
+    /// Adds what the module needs before it is optimised.
+    fn complete_module(&self, _module: &mut Module) -> Result<(), String> {
+        Ok(())
+    }
+
+    fn print_module(&self, module: Module) -> Result<String, String> {
+        Ok(module.text())
+    }
+
+    /// Checks an atomic in the final code.
+    fn audit(&self, requirement: &Requirement, code: &Occurrence) -> Result<(), AuditFailure>;
+
+    /// Turns LLVM's object into one that the target's loader takes.
+    fn link_object(&self, object: Vec<u8>) -> Result<Vec<u8>, String> {
+        Ok(object)
+    }
+}

@@ -1,0 +1,105 @@
+//! The way from upstream's dialects to AIR, which is LLVM IR in Apple's conventions.
+
+mod builtins;
+mod intrinsics;
+mod kernels;
+mod memory;
+mod old_syntax;
+mod refusals;
+mod versions;
+
+use crate::Metal;
+use mlir_atomics_ir::{Op, Reported};
+use mlir_atomics_llvm::{
+    module::{Metadata, Module, NamedMetadata},
+    output::{AuditFailure, CodeOptions, Format, Occurrence, Output, Platform, Requirement},
+};
+
+const DATA_LAYOUT: &str = "e-p:64:64:64-i1:8:8-i8:8:8-i16:16:16-i32:32:32-i64:64:64-f32:32:32-\
+    f64:64:64-v16:16:16-v24:32:32-v32:32:32-v48:64:64-v64:64:64-v96:128:128-v128:128:128-\
+    v192:256:256-v256:256:256-v512:512:512-v1024:1024:1024-n8:16:32";
+
+/// The space of read-only memory. No atomic reaches it, so the mapping table has no row for it.
+const CONSTANT_SPACE: u32 = 2;
+const MAX_BUFFERS: u32 = 31;
+const LIMITS: [(&str, u32); 6] = [
+    ("air.max_device_buffers", MAX_BUFFERS),
+    ("air.max_constant_buffers", MAX_BUFFERS),
+    ("air.max_threadgroup_buffers", MAX_BUFFERS),
+    ("air.max_textures", 128),
+    ("air.max_read_write_textures", 8),
+    ("air.max_samplers", 16),
+];
+const COMPILE_OPTIONS: [&str; 3] = [
+    "air.compile.denorms_disable",
+    "air.compile.fast_math_disable",
+    "air.compile.framebuffer_fetch_enable",
+];
+
+impl Output for Metal {
+    fn platform(&self) -> Platform {
+        let (major, minor) = self.air;
+        Platform {
+            triple: format!("air64_v{major}{minor}-apple-macosx{}.0.0", self.macos()),
+            foreign_layout: Some(DATA_LAYOUT),
+            mapping_key: "air",
+            is_gpu: true,
+            ..Platform::default()
+        }
+    }
+
+    fn check_format(&self, format: Format) -> Result<(), String> {
+        match format {
+            Format::Llvm => Ok(()),
+            _ => Err("only Apple's compiler makes machine code for Metal: use --emit=llvm".into()),
+        }
+    }
+
+    fn prepare_code(&self, code: Op, options: &CodeOptions) -> Result<NamedMetadata, Reported> {
+        let platform = self.platform();
+        memory::allocate_attributions(code);
+        memory::assign_spaces(code, &platform)?;
+        memory::hoist_stack_slots(code);
+        builtins::lower_barriers(code, self.air);
+        let mut metadata = kernels::lower(code, &platform, options.index_bitwidth)?;
+        metadata.extend(self.module_metadata());
+        Ok(metadata)
+    }
+
+    fn check_llvm_op(&self, op: Op) -> Result<(), String> {
+        refusals::check(op, self.msl)
+    }
+
+    fn complete_module(&self, module: &mut Module) -> Result<(), String> {
+        versions::reconcile(self, module)?;
+        builtins::describe(module);
+        Ok(())
+    }
+
+    fn print_module(&self, mut module: Module) -> Result<String, String> {
+        module.strip_debug_info();
+        intrinsics::replace(&mut module)?;
+        Ok(old_syntax::rewrite(&module.text()))
+    }
+
+    fn audit(&self, _: &Requirement, _: &Occurrence) -> Result<(), AuditFailure> {
+        Err(AuditFailure::NoFinalCode)
+    }
+}
+
+impl Metal {
+    fn module_metadata(&self) -> NamedMetadata {
+        /// The module flag behaviour that keeps the larger value.
+        const MAX: u32 = 7;
+        let version = |(major, minor)| [major, minor, 0].map(Metadata::Int);
+        let language = [["Metal".into()].as_slice(), &version(self.msl)].concat();
+        let flag = |(name, limit): (&str, u32)| vec![MAX.into(), name.into(), limit.into()];
+        let flags = LIMITS.map(|limit| ("llvm.module.flags", flag(limit)));
+        let options = COMPILE_OPTIONS.map(|option| ("air.compile_options", vec![option.into()]));
+        let versions = [
+            ("air.version", version(self.air).into()),
+            ("air.language_version", language),
+        ];
+        flags.into_iter().chain(options).chain(versions).collect()
+    }
+}

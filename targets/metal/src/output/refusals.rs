@@ -1,0 +1,48 @@
+//! What Apple's compiler cannot take.
+
+use super::intrinsics;
+use crate::version::Version;
+use mlir_atomics_ir::{Attr, Block, Op, Type, Value};
+
+/// The ops that only carry a value's bits.
+const MOVES: &str = "bitcast br call cond_br extractelement extractvalue func insertelement \
+    insertvalue load mlir.constant mlir.poison mlir.undef mlir.zero return select shufflevector store";
+
+pub fn check(op: Op, msl: Version) -> Result<(), String> {
+    let name = op.name().trim_start_matches("llvm.");
+    let arguments = op
+        .regions()
+        .flat_map(|region| region.blocks())
+        .flat_map(Block::arguments);
+    let values = op
+        .operands()
+        .into_iter()
+        .chain(op.results())
+        .chain(arguments);
+    for ty in values.map(Value::ty).map(Type::element) {
+        if ty.float_width() > Some(32) || ty.int_width() > Some(64) {
+            return Err(format!("Metal has no {ty}: use a narrower type"));
+        }
+        let is_bfloat = || ty.float_width() == Some(16) && ty.to_string() == "bf16";
+        if msl < (3, 1) && is_bfloat() && !MOVES.split(' ').any(|other| other == name) {
+            return Err("bf16 arithmetic needs MSL 3.1: use metal-3.1 or later".into());
+        }
+    }
+    let callee = || op.attr("callee").and_then(Attr::as_symbol);
+    let problem = match name {
+        "atomicrmw" | "cmpxchg" | "fence" => "has none of LLVM's atomics: use --import-atomics",
+        "addrspacecast" => "has no casts between address spaces: keep the pointer in its own",
+        "inline_asm" => "has no inline assembly: write it with ops",
+        "call" if matches!(callee().as_deref(), Some("malloc" | "free")) => {
+            "has no heap: pass the memory to the kernel"
+        }
+        "call" if callee().as_deref() == Some("memrefCopy") => {
+            "cannot copy a strided memref: use linalg.copy"
+        }
+        _ => {
+            let intrinsic = name.strip_prefix("intr.");
+            return intrinsic.map_or(Ok(()), intrinsics::check);
+        }
+    };
+    Err(format!("Metal {problem}"))
+}

@@ -1,0 +1,79 @@
+//! The way from upstream's dialects to PTX.
+
+use crate::Nvptx;
+use mlir_atomics_ir::{Builder, Op, Reported};
+use mlir_atomics_llvm::{
+    lower::{is_local, run_passes},
+    module::NamedMetadata,
+    output::{AuditFailure, CodeOptions, Format, Occurrence, Output, Platform, Requirement},
+};
+
+mlir_atomics_llvm::target_patterns!(NVVM_PATTERNS = atomicsAddNvvmPatterns);
+
+const WARP_SIZE: u128 = 32;
+
+impl Output for Nvptx {
+    fn platform(&self) -> Platform {
+        Platform {
+            triple: "nvptx64-nvidia-cuda".into(),
+            cpu: format!("sm_{}", self.sm),
+            // PTX 8.7, unless the chip came later.
+            features: match self.sm {
+                88 | 110 => "+ptx90",
+                103 | 121 => "+ptx88",
+                _ => "+ptx87",
+            },
+            foreign_layout: None,
+            mapping_key: "ptx",
+            is_gpu: true,
+            intrinsic_dialect: Some("nvvm"),
+            patterns: Some(NVVM_PATTERNS),
+            library_prefixes: &["__nv_"],
+            ..Platform::default()
+        }
+    }
+
+    fn check_format(&self, format: Format) -> Result<(), String> {
+        match format {
+            Format::Obj => Err("NVPTX has no object format: \
+                                use --emit=asm, and give the PTX to ptxas"
+                .into()),
+            _ => Ok(()),
+        }
+    }
+
+    fn prepare_code(&self, code: Op, _: &CodeOptions) -> Result<NamedMetadata, Reported> {
+        // Some nvvm ops have no intrinsic, and become inline assembly.
+        if !code.collect(|op| op.dialect() == "nvvm").is_empty() {
+            run_passes(code, "convert-nvvm-to-llvm")?;
+        }
+        Ok(Vec::new())
+    }
+
+    fn replace_simple_ops(&self, code: Op) {
+        for size in code.collect(|op| op.name() == "gpu.subgroup_size") {
+            size.replace_with(&[Builder::before(size).constant(size.result(0).ty(), WARP_SIZE)]);
+        }
+    }
+
+    fn check_llvm_op(&self, op: Op) -> Result<(), String> {
+        let is_function = op.name() == "llvm.func";
+        let Some(name) = is_function.then(|| op.string_attr("sym_name")).flatten() else {
+            return Ok(());
+        };
+        let is_plain = name
+            .chars()
+            .all(|c| c.is_ascii_alphanumeric() || "_$".contains(c));
+        // LLVM renames local functions itself, and intrinsics leave no name behind.
+        match is_plain || name.starts_with("llvm.") || is_local(op) {
+            true => Ok(()),
+            false => Err(format!(
+                "PTX cannot spell `{name}`: use letters, digits, _ and $"
+            )),
+        }
+    }
+
+    fn audit(&self, requirement: &Requirement, code: &Occurrence) -> Result<(), AuditFailure> {
+        crate::audit::audit(requirement, code)
+    }
+}

@@ -1,0 +1,7 @@
+// Every target, as its folder and its crate. The library and the snapshot summary both read this.
+targets! {
+    metal: mlir_atomics_metal,
+    amdgpu: mlir_atomics_amdgpu,
+    x86: mlir_atomics_x86,
+    nvptx: mlir_atomics_nvptx,
+}

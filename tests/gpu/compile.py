@@ -1,0 +1,76 @@
+"""Compiles the GPU tests to PTX, with --audit. It needs no GPU.
+
+Usage: python3 tests/gpu/compile.py target/debug/dialect-opt build/gpu-tests
+"""
+
+import argparse
+import subprocess
+import sys
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+
+import litmus_kernels
+import update_kernels
+
+EXAMPLES = Path(__file__).resolve().parents[2] / "examples"
+
+FENCED = """gpu.func @fenced(%data: !llvm.ptr<1>, %counter: !llvm.ptr<1>, %v: i32) kernel {
+llvm.store %v, %data : i32, !llvm.ptr<1>
+mem.fence release device
+%old = mem.rmw add relaxed device %v, %counter : !llvm.ptr<1> -> i32
+gpu.return
+}
+"""
+
+
+def to_ptx(tool: Path, stem: Path, source: str, target: str, merging: str) -> str:
+    mlir, ptx = stem.with_suffix(".mlir"), stem.with_suffix(".ptx")
+    mlir.write_text(source)
+    flags = ["--convert-atomic-to-nvptx", "--emit=asm", "--audit"]
+    flags += [f"--target={target}", f"--merge-lanes={merging}"]
+    if subprocess.run([tool, *flags, "-o", ptx, mlir], check=False).returncode:
+        sys.exit(f"{mlir} did not compile")
+    return ptx.read_text()
+
+
+def is_merged(ptx: str, kernel: str) -> bool:
+    return "shfl.sync" in ptx.split(f".entry {kernel}(")[1].split(".entry")[0]
+
+
+def compile_updates(tool: Path, folder: Path, target: str, merging: str) -> None:
+    source = update_kernels.source(target, merging)
+    ptx = to_ptx(tool, folder / f"updates-{target}-{merging}", source, target, merging)
+    # Unmerged code would pass every run too.
+    for operation in ("ticket_i32", "affine_i32", "add_reassoc_f32"):
+        if not is_merged(ptx, f"{operation}_used_global_straight"):
+            sys.exit(f"{operation} is not merged on {target} with {merging}")
+    source = update_kernels.gpu_module(FENCED)
+    ptx = to_ptx(tool, folder / f"fenced-{target}-{merging}", source, target, merging)
+    if is_merged(ptx, "fenced"):
+        sys.exit(f"an add after a fence is merged on {target} with {merging}")
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description="Compiles the GPU tests to PTX.")
+    parser.add_argument("tool", type=Path, help="dialect-opt")
+    parser.add_argument("folder", type=Path, help="where to write")
+    arguments = parser.parse_args()
+    tool, folder = arguments.tool, arguments.folder
+    folder.mkdir(parents=True, exist_ok=True)
+    with ThreadPoolExecutor(2) as pool:
+        jobs = [
+            pool.submit(compile_updates, tool, folder, *build)
+            for build in update_kernels.BUILDS
+        ]
+        for target in ("sm_90", "sm_70"):
+            stem = folder / f"litmus-{target}"
+            to_ptx(tool, stem, litmus_kernels.source(), target, "auto")
+        for example in sorted(EXAMPLES.glob("*.mlir")):
+            stem = folder / f"example-{example.stem}"
+            to_ptx(tool, stem, example.read_text(), "sm_90", "auto")
+        for job in jobs:
+            job.result()
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,71 @@
+"""Runs the PTX that compile.py wrote. It needs an NVIDIA GPU and CuPy, and no LLVM.
+
+Usage: python3 tests/gpu/run.py build/gpu-tests
+
+Exits with 1 if a test fails, and with 77 if it cannot run here.
+"""
+
+import argparse
+import sys
+from collections.abc import Iterator
+from pathlib import Path
+
+from update_kernels import BUILDS, kernels
+
+SKIPPED = 77
+
+try:
+    import cupy
+    from run_examples import EXAMPLES, is_example_right
+    from run_litmus import litmus_faults, spin_lock_faults
+    from run_updates import far_address_faults, faults
+
+    CAPABILITY = int(cupy.cuda.Device().compute_capability)
+except (ImportError, RuntimeError) as error:
+    print(f"SKIPPED: the GPU tests need an NVIDIA GPU and CuPy: {error}")
+    sys.exit(SKIPPED)
+
+
+def load(path: Path, target: str) -> cupy.RawModule | None:
+    if int(target.removeprefix("sm_")) > CAPABILITY:
+        print(f"SKIPPED: {path.name} needs a newer GPU")
+        return None
+    if not path.is_file():
+        sys.exit(f"there is no {path}; run compile.py first")
+    print(path.name, flush=True)
+    return cupy.RawModule(path=str(path))
+
+
+def all_faults(folder: Path) -> Iterator[str]:
+    for name in EXAMPLES:
+        module = load(folder / f"example-{name}.ptx", "sm_90")
+        if module and not is_example_right(name, module):
+            yield f"examples/{name}.mlir differs from NumPy"
+    for target in ("sm_90", "sm_70"):
+        if module := load(folder / f"litmus-{target}.ptx", target):
+            yield from litmus_faults(module)
+            yield from spin_lock_faults(module)
+    for target, merging in BUILDS:
+        if module := load(folder / f"updates-{target}-{merging}.ptx", target):
+            tests = list(kernels(target, merging))
+            for kernel in tests:
+                yield from faults(kernel, module)
+            yield from far_address_faults(module)
+            print(f"  ran {len(tests)} kernels")
+
+
+def main() -> int:
+    parser = argparse.ArgumentParser(description="Runs the GPU tests.")
+    parser.add_argument("folder", type=Path, help="where compile.py wrote")
+    folder: Path = parser.parse_args().folder
+    print(cupy.cuda.runtime.getDeviceProperties(0)["name"].decode())
+    failures = 0
+    for fault in all_faults(folder):
+        print(f"FAILED: {fault}", flush=True)
+        failures += 1
+    print(f"{failures} failures")
+    return int(failures > 0)
+
+
+if __name__ == "__main__":
+    sys.exit(main())

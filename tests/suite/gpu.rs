@@ -1,0 +1,31 @@
+//! Compiles the tests in `tests/gpu`, and runs them if there is an NVIDIA GPU.
+
+use crate::support::{repository, run, skip};
+use std::{path::Path, process::Command};
+
+/// The status of `run.py` without a GPU or CuPy.
+const SKIPPED: i32 = 77;
+
+fn script(name: &str) -> Command {
+    let mut command = Command::new("python3");
+    command.arg(repository().join("tests/gpu").join(name));
+    command
+}
+
+#[test]
+fn litmus_tests_and_merged_lanes_compile_and_hold_on_a_gpu() {
+    let folder = Path::new(env!("CARGO_TARGET_TMPDIR")).join("gpu-tests");
+    let tool = env!("CARGO_BIN_EXE_dialect-opt");
+    run(script("compile.py").arg(tool).arg(&folder), b"").success();
+
+    let ran = run(script("run.py").arg(&folder), b"");
+    let report = ran.text();
+    if ran.status == Some(SKIPPED) {
+        skip(report.trim().trim_start_matches("SKIPPED: "));
+    }
+    assert!(
+        matches!(ran.status, Some(0 | SKIPPED)),
+        "{report}{}",
+        ran.stderr
+    );
+}

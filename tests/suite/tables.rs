@@ -1,0 +1,136 @@
+//! The legality tables have no row that a misspelling or an earlier row keeps from ever matching.
+
+use mlir_atomics::{Options, Ordering, Promise, RmwKind, Scope, Space, Target, internal};
+use mlir_atomics_conversions::plan::Planner;
+use mlir_atomics_dialects::{Merging, Operation, Query};
+use mlir_atomics_ir::{Shape, ValueType};
+use std::collections::BTreeSet;
+
+const TYPES: &str = "i4 i8 i32 i64 i128 i256 index !llvm.ptr f16 bf16 f32 f64 vector<1xf32> vector<3xi8> \
+    vector<2xf16> vector<2xbf16> vector<8xf16> vector<2xf32> vector<4xf32> vector<8xf32> vector<2xi32>";
+
+/// Each operation on each type, in each space, and with each further fact alone or with promises.
+fn queries() -> Vec<Query> {
+    let exchange = Operation::Cmpxchg {
+        failure: Ordering::Relaxed,
+        weak: false,
+    };
+    let others = [
+        Operation::Load,
+        Operation::Store,
+        exchange,
+        Operation::Update { conditional: false },
+    ];
+    let kinds = [
+        RmwKind::Add,
+        RmwKind::Sub,
+        RmwKind::Or,
+        RmwKind::Umax,
+        RmwKind::UincWrap,
+        RmwKind::UsubCond,
+        RmwKind::UsubSat,
+        RmwKind::Fadd,
+        RmwKind::Fsub,
+        RmwKind::Fmax,
+        RmwKind::Fmaximum,
+    ];
+    let mut queries = vec![Query::fence(Ordering::SeqCst, Scope::Device)];
+    for operation in others.into_iter().chain(kinds.map(Operation::Rmw)) {
+        for ty in TYPES
+            .split_whitespace()
+            .map(|ty| ty.parse::<ValueType>().unwrap())
+        {
+            let plain = Query::new(operation, ty);
+            if plain
+                .kind()
+                .is_some_and(|kind| kind.is_float() != ty.is_float())
+            {
+                continue;
+            }
+            for space in [
+                Space::Global,
+                Space::Workgroup,
+                Space::Buffer,
+                Space::Private,
+                Space::Other,
+            ] {
+                let base = Query {
+                    space,
+                    per_element: ty.shape != Shape::Scalar,
+                    ..plain
+                };
+                let promises = |promises: &[Promise]| promises.iter().copied().collect();
+                let (all, speed) = (
+                    promises(Promise::ALL),
+                    promises(&[Promise::SkipUnchanged, Promise::NoNan, Promise::Reassoc]),
+                );
+                queries.extend([
+                    Query {
+                        per_element: false,
+                        ..base
+                    },
+                    Query {
+                        unused: true,
+                        ..base
+                    },
+                    Query {
+                        unused: true,
+                        ordering: Ordering::SeqCst,
+                        scope: Scope::System,
+                        ..base
+                    },
+                    Query {
+                        misaligned: ty.stored_bits() == 16,
+                        exact_denormals: true,
+                        ..base
+                    },
+                    Query {
+                        promises: all,
+                        scope: Scope::System,
+                        ..base
+                    },
+                    Query {
+                        promises: speed,
+                        scope: Scope::System,
+                        ..base
+                    },
+                    Query {
+                        promises: speed,
+                        scope: Scope::Workgroup,
+                        ..base
+                    },
+                    Query {
+                        merging: Merging::Auto,
+                        ..base
+                    },
+                    Query {
+                        merging: Merging::On,
+                        ..base
+                    },
+                    Query {
+                        promises: promises(&[Promise::NoNan]),
+                        ..base
+                    },
+                    Query {
+                        promises: speed,
+                        merging: Merging::On,
+                        ..base
+                    },
+                ]);
+            }
+        }
+    }
+    queries
+}
+
+#[test]
+fn every_legality_row_decides_something() {
+    let (queries, settings) = (queries(), internal::settings(&Options::default()));
+    let (mut all, mut used) = (BTreeSet::new(), BTreeSet::new());
+    for name in "metal-3.1 metal-4.0,gpu=apple7 metal-4.1 gfx90a gfx942 gfx1030 gfx1100 gfx1200 gfx1250 x86-64 x86-64-v3 sm_70 sm_90".split(' ') {
+        let planner = Planner::new(internal::target(&name.parse::<Target>().unwrap()), &settings.plan);
+        all.extend(planner.target.legality().rows("").iter().map(|row| row.place()));
+        used.extend(queries.iter().map(|&query| planner.rule(query).row.place()));
+    }
+    assert_eq!(Vec::from_iter(all.difference(&used)), [""; 0]);
+}
