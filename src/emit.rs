@@ -93,7 +93,11 @@ fn refuse_unlowered(root: Op) -> Result<(), Reported> {
 
 fn only_target(root: Op, options: &Options) -> Result<Arc<dyn Output>, Error> {
     let mut targets = Targets::new(&options.settings);
-    let is_instruction = |op: Op| FAMILIES.iter().any(|family| family.dialect == op.dialect());
+    let is_instruction = |op: Op| {
+        FAMILIES
+            .iter()
+            .any(|family| family.words.dialect == op.dialect())
+    };
     let mut only: Option<Arc<dyn Lowering>> = None;
     for op in root.collect(|op| is_instruction(op) || op.regions().next().is_some()) {
         let name = match is_instruction(op) {

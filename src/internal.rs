@@ -3,8 +3,12 @@
 pub use crate::emit::emit_with;
 pub use mlir_atomics_llvm::input::{Input, Outlined};
 
-use crate::{Options, Target};
+use crate::{Options, Target, target::FAMILIES};
 use mlir_atomics_conversions::setup::{Lowering, Settings};
+use mlir_atomics_dialects::{
+    mapping,
+    table::{Table, TableError},
+};
 use std::sync::Arc;
 
 pub fn settings(options: &Options) -> Settings {
@@ -13,4 +17,15 @@ pub fn settings(options: &Options) -> Settings {
 
 pub fn target(target: &Target) -> Arc<dyn Lowering> {
     target.0.clone()
+}
+
+/// Reads a mapping table, and checks it against the words of every target.
+pub fn parse_mapping(file: &str, text: &str) -> Result<Table, TableError> {
+    let targets = Vec::from_iter(FAMILIES.iter().map(|family| family.words));
+    mapping::parse(file, text, &targets)
+}
+
+/// The dialects of the targets.
+pub fn target_dialects() -> impl Iterator<Item = &'static str> {
+    FAMILIES.iter().map(|family| family.words.dialect)
 }

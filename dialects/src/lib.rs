@@ -7,6 +7,7 @@ pub mod mapping;
 pub mod ods;
 mod query;
 pub mod table;
+pub mod terms;
 pub mod views;
 mod vocabulary;
 

@@ -1,7 +1,7 @@
 //! An atomic as the tables see it, without any IR.
 
-use crate::{Ordering, Promise, Promises, RmwKind, Scope, Space, table::Facts};
-use mlir_atomics_ir::{Float, Scalar, Shape, ValueType};
+use crate::{Ordering, Promise, Promises, RmwKind, Scope, Space};
+use mlir_atomics_ir::ValueType;
 use std::fmt;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -21,6 +21,8 @@ pub enum Operation {
 }
 
 impl Operation {
+    pub const NAMES: &[&str] = &["load", "store", "rmw", "cmpxchg", "update", "fence"];
+
     /// Its mnemonic in the `mem` dialect, and in the targets'.
     pub fn name(self) -> &'static str {
         match self {
@@ -120,81 +122,17 @@ impl Query {
         }
     }
 
+    /// Only such an access may be skipped, or merged with another lane's.
+    pub fn is_relaxed_and_not_volatile(self) -> bool {
+        self.strongest_ordering() == Ordering::Relaxed && !self.volatile
+    }
+
     /// The ordering that covers a compare-exchange's failure too.
     pub fn strongest_ordering(self) -> Ordering {
         match self.operation {
             Operation::Cmpxchg { failure, .. } => self.ordering.join(failure),
             _ => self.ordering,
         }
-    }
-
-    /// Adds the words that the tables use for it. docs/architecture.md lists them.
-    pub fn facts(self, facts: Facts) -> Facts {
-        let order = self.strongest_ordering();
-        let facts = facts
-            .word(self.operation.name())
-            .value("order", order)
-            .value("scope", self.scope)
-            .word_if(
-                "releases",
-                order.releases() && self.operation != Operation::Load,
-            )
-            .word_if(
-                "acquires",
-                order.acquires() && self.operation != Operation::Store,
-            );
-        if self.operation == Operation::Fence {
-            return facts;
-        }
-        let is_relaxed_and_not_volatile = order == Ordering::Relaxed && !self.volatile;
-        let is_f32 = matches!(self.ty.element, Scalar::Float(Float::F32 | Float::Bf16));
-        let f32_math = self.f32_math || (is_f32 && self.kind().is_some_and(RmwKind::is_float));
-        let promises = self.promises.iter().map(Promise::name);
-        let words = promises.chain(self.kind().map(RmwKind::name));
-        type_facts(self.ty, words.fold(facts, Facts::word))
-            .word(self.space.name())
-            .word_if(
-                "may_skip",
-                is_relaxed_and_not_volatile && self.promises.has(Promise::SkipUnchanged),
-            )
-            .word_if(
-                "may_merge",
-                is_relaxed_and_not_volatile && self.merging != Merging::Off,
-            )
-            .word_if(
-                "must_merge",
-                is_relaxed_and_not_volatile && self.merging == Merging::On,
-            )
-            .word_if("volatile", self.volatile)
-            .word_if("per_element", self.per_element)
-            .word_if("unused", self.unused)
-            .word_if("f32_math", f32_math)
-            .word_if("tested", self.tested)
-            .word_if("seed", self.seed)
-            .word_if("misaligned", self.misaligned)
-            .word_if("exact_denormals", self.exact_denormals)
-    }
-}
-
-fn type_facts(ty: ValueType, facts: Facts) -> Facts {
-    let element = match ty.element {
-        Scalar::Pointer { .. } => "ptr".into(),
-        Scalar::Float(float) if float.bits() == 8 => "f8".into(),
-        other => other.to_string(),
-    };
-    let facts = facts
-        .value("bits", ty.stored_bits())
-        .value("lanes", ty.lanes())
-        .value("element", &element)
-        .word_if("ragged", !ty.lanes().is_power_of_two());
-    let fills_its_bytes = ty.element.bits() == ty.stored_bits();
-    match (ty.shape, ty.element) {
-        (Shape::Vector(_), _) => facts.word("vector"),
-        (Shape::Complex, _) => facts.word("complex"),
-        (_, Scalar::Int(_)) => (facts.word(element))
-            .word_if("int", fills_its_bytes)
-            .word_if("padded", !fills_its_bytes),
-        _ => facts.word(element),
     }
 }
 

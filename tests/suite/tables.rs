@@ -1,4 +1,11 @@
-//! The legality tables have no row that a misspelling or an earlier row keeps from ever matching.
+//! The tables have no row that a misspelling or an earlier row keeps from ever matching.
+
+use crate::support::assert_contains;
+use mlir_atomics_conversions::plan::parse_legality;
+use mlir_atomics_dialects::{
+    mapping,
+    table::{Facts, Table},
+};
 
 use mlir_atomics::{Options, Ordering, Promise, RmwKind, Scope, Space, Target, internal};
 use mlir_atomics_conversions::plan::Planner;
@@ -133,4 +140,69 @@ fn every_legality_row_decides_something() {
         used.extend(queries.iter().map(|&query| planner.rule(query).row.place()));
     }
     assert_eq!(Vec::from_iter(all.difference(&used)), [""; 0]);
+}
+
+#[test]
+fn a_misspelt_mapping_row_is_a_located_error() {
+    internal::parse_mapping("mapping.table", mapping::TEXT).unwrap();
+    for (right, wrong, problem) in [
+        (
+            "ptx=gpu ",
+            "ptxx=gpu ",
+            "`ptxx` is nothing that a row here can set",
+        ),
+        ("ptx=gpu ", "ptx=gnu ", "`ptx` takes cta, cluster, gpu, sys"),
+        ("lanes=32", "lanes=thirtytwo", "`lanes` takes 32, 64"),
+        ("aux=17", "aux=l7", "`aux` takes a number"),
+        ("sm<90", "sm<ninety", "`sm` takes a number"),
+        ("chip=gfx1250", "chip=gfx125o", "`chip` takes a chip"),
+        ("order!=relaxed", "order>relaxed", "have no order"),
+        ("=> lock", "=> lock=yes", "`lock` takes no value"),
+        ("space=buffer", "space=bufer", "`space` takes generic"),
+        (
+            "!seed",
+            "!sead",
+            "`sead` is nothing that a row can ask about",
+        ),
+    ] {
+        let line = 1 + mapping::TEXT
+            .lines()
+            .position(|line| line.contains(right))
+            .unwrap();
+        let error =
+            internal::parse_mapping("t", &mapping::TEXT.replacen(right, wrong, 1)).unwrap_err();
+        assert_eq!(error.line, line, "{error}");
+        assert_contains(&error.message, problem);
+    }
+}
+
+#[test]
+fn a_misspelt_legality_row_is_a_located_error() {
+    let words = internal::target(&"sm_90".parse().unwrap()).family().words;
+    for (row, problem) in [
+        ("load => nativ\nany => loop", "`nativ` is nothing"),
+        ("lode => native\nany => loop", "`lode` is nothing"),
+        (
+            "chip=gfx942 => native\nany => loop",
+            "`chip=gfx942` is nothing",
+        ),
+        ("load => native loop\nany => loop", "exactly one action"),
+        ("load => native", "must be for `any`"),
+    ] {
+        let error = parse_legality("t", &format!("fence => native\n{row}"), words).unwrap_err();
+        assert_eq!(error.line, 2, "{error}");
+        assert_contains(&error.message, problem);
+    }
+}
+
+#[test]
+fn every_chip_is_either_before_another_or_not() {
+    let table = Table::parse("t", "chip<gfx1030 => old\nchip>=gfx1030 => new").unwrap();
+    for (chip, row) in [("gfx90a", 1), ("gfx950", 1), ("gfx1030", 2), ("gfx1201", 2)] {
+        let facts = internal::target(&chip.parse().unwrap()).facts(Facts::default());
+        assert_eq!(
+            Vec::from_iter(table.matching("", &facts).map(|row| row.line)),
+            [row]
+        );
+    }
 }

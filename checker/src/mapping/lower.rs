@@ -15,7 +15,10 @@ thread_local! {
 fn context() -> Context {
     let context = mlir_atomics::context();
     context.enable_multi_threading(false);
-    for dialect in ["arith", "llvm", "scf", "air", "gcn", "x64", "ptx"] {
+    for dialect in ["arith", "llvm", "scf"]
+        .into_iter()
+        .chain(mlir_atomics::internal::target_dialects())
+    {
         ir::Context::of(&context).load_dialect(dialect);
     }
     context.attach_diagnostic_handler(|diagnostic| {

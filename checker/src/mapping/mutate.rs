@@ -4,7 +4,8 @@ use super::{Case, Checker, Counterexample, Verdict, rows};
 use indexmap::IndexSet;
 use mlir_atomics_dialects::{
     Ordering, Query, Scope,
-    table::{Facts, Row, Table},
+    table::{Facts, Key, Row, Schema, Table, Values},
+    terms,
 };
 use rustc_hash::FxHashMap;
 use std::{
@@ -15,8 +16,21 @@ use std::{
 /// How many tests are tried before looking whether one failed.
 const ROUND: usize = 100;
 
+// What a row of blind-spots.table can ask about a mutant.
+const SECTION: Key = Key::new("section", Values::Text);
+const KEY: Key = Key::new("key", Values::Text);
+const WAS: Key = Key::new("was", Values::Text);
+const NOW: Key = Key::new("now", Values::Text);
+
 static BLIND_SPOTS: LazyLock<Table> = LazyLock::new(|| {
-    Table::parse("blind-spots.table", include_str!("../../blind-spots.table"))
+    let table = Table::parse("blind-spots.table", include_str!("../../blind-spots.table"));
+    let schema = Schema {
+        // The bare words are the terms of the mutated row.
+        is_word: &|_| true,
+        keys: vec![SECTION, KEY, WAS, NOW],
+        sections: vec![("", vec![Key::new("unseen", Values::Flag)])],
+    };
+    (table.and_then(|table| schema.check(&table).map(|()| table)))
         .expect("the built-in table is well formed")
 });
 
@@ -59,7 +73,14 @@ fn weaker_values(table: &Table, section: &str, key: &str, value: &str) -> Vec<Op
             .get(
                 section,
                 key,
-                &Facts::default().value(if section == "scope" { "scope" } else { "order" }, name),
+                &Facts::default().value(
+                    if section == "scope" {
+                        &terms::SCOPE
+                    } else {
+                        &terms::ORDER
+                    },
+                    name,
+                ),
             )
             .map(|entry| entry.0)
     };
@@ -121,9 +142,9 @@ impl Mutant {
     /// Tries each target's tests that go through the entry.
     pub fn hunt(&self, suites: &[(Checker, Vec<Case>)]) -> Result<Fate, String> {
         let mut facts = Facts::default()
-            .value("section", self.section)
-            .value("key", &self.key)
-            .value("was", &self.row.settings[&self.key]);
+            .value(&SECTION, self.section)
+            .value(&KEY, &self.key)
+            .value(&WAS, &self.row.settings[&self.key]);
         let mut is_used = false;
         for (checker, cases) in suites {
             let planner = checker.planner();
@@ -165,7 +186,7 @@ impl Mutant {
             facts = facts.word(key.map_or(word.to_owned(), |key| format!("{key}.{word}")));
         }
         let facts = facts
-            .value("now", self.value.as_deref().unwrap_or("none"))
+            .value(&NOW, self.value.as_deref().unwrap_or("none"))
             .word_if("unused", !is_used);
         Ok(BLIND_SPOTS
             .matching("", &facts)

@@ -2,7 +2,7 @@
 
 use super::Origin;
 use crate::plan::Planner;
-use mlir_atomics_dialects::Space;
+use mlir_atomics_dialects::{Space, mapping};
 use mlir_atomics_ir::{Type, ValueType};
 
 impl Planner {
@@ -16,10 +16,10 @@ impl Planner {
             WrittenSpace::Number(number) => (number, false),
             WrittenSpace::Named(space) => (self.number_of(space)?, space == Space::Private),
         };
-        let facts = (self.facts().value("address", number))
-            .word_if("memref", address.is_memref())
-            .word_if("stack", is_private || origin == Origin::Stack)
-            .word_if("kernel_argument", origin == Origin::KernelArgument);
+        let facts = (self.facts().value(&mapping::ADDRESS, number))
+            .word_if(mapping::MEMREF, address.is_memref())
+            .word_if(mapping::STACK, is_private || origin == Origin::Stack)
+            .word_if(mapping::KERNEL_ARGUMENT, origin == Origin::KernelArgument);
         let space = self.mapped("space", "space", &facts);
         Ok(space
             .and_then(|space| space.parse().ok())

@@ -3,7 +3,7 @@
 use super::{pair, update};
 use crate::setup::Settings;
 use mlir_atomics_dialects::{
-    LLVM_ORDERINGS, Operation, Ordering, Promise, Query, RmwKind, Scope, llvm_bin_op,
+    LLVM_ORDERINGS, Operation, Ordering, Promise, Query, RmwKind, Scope, llvm_bin_op, mapping,
     table::Facts,
     views::{Address, MemAccess, build_fence},
 };
@@ -40,11 +40,11 @@ fn scope(op: Op, settings: &Settings) -> Result<Scope, Error> {
     let Some(name) = op.string_attr("syncscope").filter(|name| !name.is_empty()) else {
         return Ok(Scope::System);
     };
-    let listed =
-        settings
-            .plan
-            .mapping
-            .get("syncscope", "scope", &Facts::default().value("name", &name));
+    let listed = settings.plan.mapping.get(
+        "syncscope",
+        "scope",
+        &Facts::default().value(&mapping::SYNC_SCOPE_NAME, &name),
+    );
     listed
         .and_then(|(scope, _)| scope.parse().ok())
         .ok_or_else(|| {

@@ -13,4 +13,4 @@ pub use loops::LoopPlan;
 pub use planner::{PlanOptions, Planner};
 pub use rules::{Action, Outcome, Plan, Refusal, Rule};
 pub use sequence::Sequence;
-pub use target::TargetFacts;
+pub use target::{TargetFacts, parse_legality};

@@ -2,7 +2,7 @@
 
 use super::{Action, Plan, Refusal, Rule, Sequence, TargetFacts, parts};
 use mlir_atomics_dialects::{
-    Promises, Query,
+    Promises, Query, mapping,
     table::{Facts, Table},
 };
 use mlir_atomics_ir::{Scalar, ValueType};
@@ -140,7 +140,11 @@ impl Planner {
                 bits: self.index_bitwidth,
             },
             Scalar::Pointer { space, bits } => {
-                let listed = self.mapped("pointer", "bits", &self.facts().value("address", space));
+                let listed = self.mapped(
+                    "pointer",
+                    "bits",
+                    &self.facts().value(&mapping::ADDRESS, space),
+                );
                 let bits = listed.and_then(|bits| bits.parse().ok()).unwrap_or(bits);
                 Scalar::Pointer { space, bits }
             }

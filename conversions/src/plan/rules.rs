@@ -2,10 +2,10 @@
 
 use mlir_atomics_dialects::{Operation, Query, table::Row};
 use std::fmt;
-use strum::{Display, EnumString};
+use strum::{Display, EnumString, VariantNames};
 
 /// What a row of a legality table names.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Display, EnumString)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Display, EnumString, VariantNames)]
 #[strum(serialize_all = "snake_case")]
 pub enum Action {
     Native,

@@ -1,7 +1,13 @@
 //! The first part of a target: enough to plan.
 
-use mlir_atomics_dialects::table::{Facts, Table};
+use super::Action;
+use mlir_atomics_dialects::{
+    mapping::TargetWords,
+    table::{Facts, Key, Schema, Table, TableError, Values},
+    terms,
+};
 use std::fmt::Display;
+use strum::VariantNames;
 
 /// One chip or language version, as the tables see it. It displays as its name.
 pub trait TargetFacts: Display + Send + Sync {
@@ -14,15 +20,42 @@ pub trait TargetFacts: Display + Send + Sync {
     fn facts(&self, facts: Facts) -> Facts;
 }
 
+/// Reads a legality table: each row names one action, and the last one matches anything.
+pub fn parse_legality(file: &str, text: &str, target: &TargetWords) -> Result<Table, TableError> {
+    let table = Table::parse(file, text)?;
+    let actions = Action::VARIANTS
+        .iter()
+        .map(|name| Key::new(name, Values::Flag));
+    let schema = Schema {
+        is_word: &terms::is_word,
+        keys: [target.keys, &terms::KEYS].concat(),
+        sections: vec![("", actions.collect())],
+    };
+    schema.check(&table)?;
+    let rows = table.rows("");
+    if let Some(row) = rows.iter().find(|row| row.settings.len() != 1) {
+        return Err(row.error("a row names exactly one action"));
+    }
+    match rows.last() {
+        Some(last) if last.pattern == "any" => Ok(table),
+        last => Err(TableError {
+            file: file.into(),
+            line: last.map_or(1, |row| row.line),
+            column: 1,
+            message: "the last row must be for `any`".into(),
+        }),
+    }
+}
+
 /// The legality table in the calling crate's folder, read on first use.
 #[macro_export]
 macro_rules! legality_table {
-    ($folder:literal) => {{
+    ($folder:literal, $words:expr) => {{
         use mlir_atomics_dialects::table::Table;
         static TABLE: std::sync::LazyLock<Table> = std::sync::LazyLock::new(|| {
             let text = include_str!(concat!(env!("CARGO_MANIFEST_DIR"), "/legality.table"));
-            Table::parse(concat!($folder, "/legality.table"), text)
-                .expect("the built-in table is well formed")
+            $crate::plan::parse_legality(concat!($folder, "/legality.table"), text, $words)
+                .unwrap_or_else(|error| panic!("{error}"))
         });
         &*TABLE
     }};

@@ -5,6 +5,7 @@ use crate::{
     plan::{Planner, TargetFacts},
     rewrite::SoftFloats,
 };
+use mlir_atomics_dialects::mapping::TargetWords;
 use mlir_atomics_dialects::{RmwKind, views::LaneOp};
 use mlir_atomics_ir::{Builder, DialectHandle, Error, Op, Value};
 use std::sync::Arc;
@@ -41,8 +42,7 @@ pub trait Lowering: TargetFacts {
 pub struct Family {
     /// As in `--convert-atomic-to-<name>`.
     pub name: &'static str,
-    /// The dialect's name, which is also its column in mapping.table.
-    pub dialect: &'static str,
+    pub words: &'static TargetWords,
     pub dialect_handle: fn() -> DialectHandle,
     pub default_target: &'static str,
     /// The targets to list, which need not be all that it has.

@@ -2,9 +2,11 @@
 
 mod facts;
 mod parse;
+mod schema;
 
 pub use facts::Facts;
 pub use parse::TableError;
+pub use schema::{Key, Schema, Values};
 
 use facts::Term;
 use indexmap::IndexMap;
@@ -54,11 +56,6 @@ impl Table {
 impl Row {
     pub fn matches(&self, facts: &Facts) -> bool {
         self.terms.iter().all(|term| term.holds(facts))
-    }
-
-    /// Whether it may match once the facts that are not known yet are.
-    pub fn may_match(&self, known: &Facts) -> bool {
-        self.terms.iter().all(|term| term.may_hold(known))
     }
 
     /// Each key of its terms with a value that it is compared to; a bare word has no key.

@@ -1,9 +1,6 @@
 //! Reads a table's text.
 
-use super::{
-    Row, Table,
-    facts::{Term, rank},
-};
+use super::{Row, Table, facts::Term};
 use indexmap::IndexMap;
 use pest::{Parser, error::LineColLocation, iterators::Pair};
 use std::{cmp::Ordering::*, sync::Arc};
@@ -22,6 +19,7 @@ pub struct TableError {
 }
 
 impl Table {
+    /// Checks only the syntax. A `Schema` checks the words.
     pub fn parse(file: &str, text: &str) -> Result<Table, TableError> {
         let text = text.trim_start_matches('\u{feff}');
         let parsed = Grammar::parse(Rule::table, text).map_err(|error| {
@@ -63,8 +61,7 @@ fn row(pair: Pair<Rule>, file: &Arc<str>) -> Result<Row, TableError> {
         match part.as_rule() {
             Rule::term => {
                 pattern.push(part.as_str());
-                row.terms
-                    .push(term(part).map_err(|cause| row.error(cause))?);
+                row.terms.push(term(part));
             }
             Rule::setting => {
                 let mut words = part.into_inner().map(|word| word.as_str().to_owned());
@@ -81,7 +78,7 @@ fn row(pair: Pair<Rule>, file: &Arc<str>) -> Result<Row, TableError> {
     Ok(row)
 }
 
-fn term(pair: Pair<Rule>) -> Result<Term, String> {
+fn term(pair: Pair<Rule>) -> Term {
     let (mut key, mut relation, mut choices) = (None, "=", Vec::<String>::new());
     for part in pair.into_inner() {
         match part.as_rule() {
@@ -97,15 +94,10 @@ fn term(pair: Pair<Rule>) -> Result<Term, String> {
         ">=" => vec![Greater, Equal],
         _ => vec![],
     };
-    match choices.iter().find(|choice| rank(choice).is_none()) {
-        Some(choice) if !orders.is_empty() => Err(format!(
-            "`{relation}` compares numbers and scopes, not `{choice}`"
-        )),
-        _ => Ok(Term {
-            key,
-            negated: relation.starts_with('!'),
-            orders,
-            choices,
-        }),
+    Term {
+        key,
+        negated: relation.starts_with('!'),
+        orders,
+        choices,
     }
 }

@@ -20,7 +20,7 @@ pub fn convert_target_to_llvm(
     let is_instruction = |op: Op| {
         settings
             .families()
-            .any(|family| family.dialect == op.dialect())
+            .any(|family| family.words.dialect == op.dialect())
     };
     for op in root.collect(is_instruction) {
         let target = op.string_attr("target").unwrap_or_default();

@@ -6,6 +6,7 @@ mod audit;
 mod buffer;
 mod lower;
 mod output;
+mod words;
 
 use mlir_atomics_conversions::{
     legality_table,
@@ -21,7 +22,7 @@ dialect_handle!(dialect = mlirGetDialectHandle__gcn__);
 
 pub const FAMILY: Family = Family {
     name: "amdgpu",
-    dialect: "gcn",
+    words: &words::WORDS,
     dialect_handle: dialect,
     default_target: "gfx942",
     names: || CHIPS.map(String::from).into(),
@@ -51,15 +52,15 @@ pub fn parse(name: &str) -> Option<Result<Arc<dyn Output>, String>> {
 
 impl TargetFacts for Amdgpu {
     fn dialect(&self) -> &'static str {
-        FAMILY.dialect
+        FAMILY.words.dialect
     }
 
     fn legality(&self) -> &'static Table {
-        legality_table!("amdgpu")
+        legality_table!("amdgpu", FAMILY.words)
     }
 
     fn facts(&self, facts: Facts) -> Facts {
-        facts.value("chip", self.chip)
+        facts.value(&words::CHIP, self.chip)
     }
 }
 

@@ -6,6 +6,7 @@ mod calls;
 mod lower;
 mod output;
 mod version;
+mod words;
 
 use mlir_atomics_conversions::{
     legality_table,
@@ -23,7 +24,7 @@ dialect_handle!(dialect = mlirGetDialectHandle__air__);
 
 pub const FAMILY: Family = Family {
     name: "air",
-    dialect: "air",
+    words: &words::WORDS,
     dialect_handle: dialect,
     default_target: "metal-4.1",
     names: version::names,
@@ -39,17 +40,17 @@ pub fn parse(name: &str) -> Option<Result<Arc<dyn Output>, String>> {
 
 impl TargetFacts for Metal {
     fn dialect(&self) -> &'static str {
-        FAMILY.dialect
+        FAMILY.words.dialect
     }
 
     fn legality(&self) -> &'static Table {
-        legality_table!("metal")
+        legality_table!("metal", FAMILY.words)
     }
 
     fn facts(&self, facts: Facts) -> Facts {
         facts
-            .value("msl", dotted(self.msl))
-            .value("gpu", format!("apple{}", self.gpu))
+            .value(&words::MSL, dotted(self.msl))
+            .value(&words::GPU, format!("apple{}", self.gpu))
     }
 }
 

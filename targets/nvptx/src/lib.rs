@@ -6,6 +6,7 @@ mod audit;
 mod lanes;
 mod lower;
 mod output;
+mod words;
 
 use mlir_atomics_conversions::{
     legality_table,
@@ -24,7 +25,7 @@ dialect_handle!(dialect = mlirGetDialectHandle__ptx__);
 
 pub const FAMILY: Family = Family {
     name: "nvptx",
-    dialect: "ptx",
+    words: &words::WORDS,
     dialect_handle: dialect,
     default_target: "sm_90",
     names: || GENERATIONS.map(|sm| Nvptx { sm }.to_string()).into(),
@@ -56,15 +57,15 @@ pub fn parse(name: &str) -> Option<Result<Arc<dyn Output>, String>> {
 
 impl TargetFacts for Nvptx {
     fn dialect(&self) -> &'static str {
-        FAMILY.dialect
+        FAMILY.words.dialect
     }
 
     fn legality(&self) -> &'static Table {
-        legality_table!("nvptx")
+        legality_table!("nvptx", FAMILY.words)
     }
 
     fn facts(&self, facts: Facts) -> Facts {
-        facts.value("sm", self.sm)
+        facts.value(&words::SM, self.sm)
     }
 }
 

@@ -6,6 +6,7 @@ mod audit;
 mod bit_tests;
 mod lower;
 mod output;
+mod words;
 
 use mlir_atomics_conversions::{
     legality_table,
@@ -25,7 +26,7 @@ dialect_handle!(dialect = mlirGetDialectHandle__x64__);
 
 pub const FAMILY: Family = Family {
     name: "x86",
-    dialect: "x64",
+    words: &words::WORDS,
     dialect_handle: dialect,
     default_target: "x86-64-v3",
     names: || LISTED.map(String::from).into(),
@@ -61,20 +62,18 @@ pub fn parse(name: &str) -> Option<Result<Arc<dyn Output>, String>> {
 
 impl TargetFacts for X86 {
     fn dialect(&self) -> &'static str {
-        FAMILY.dialect
+        FAMILY.words.dialect
     }
 
     fn legality(&self) -> &'static Table {
-        legality_table!("x86")
+        legality_table!("x86", FAMILY.words)
     }
 
     fn facts(&self, facts: Facts) -> Facts {
-        let features = ["cx16", "avx"]
-            .into_iter()
+        let features = words::FEATURES
+            .iter()
             .filter(|feature| has(&self.cpu, feature));
-        features.fold(facts.value("has", "sse2"), |facts, feature| {
-            facts.value("has", feature)
-        })
+        features.fold(facts, |facts, feature| facts.value(&words::HAS, feature))
     }
 }
 

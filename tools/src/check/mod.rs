@@ -82,7 +82,7 @@ impl Sample {
             return Ok(mlir_atomics_dialects::mapping::builtin());
         };
         let table =
-            mlir_atomics_dialects::mapping::parse(&path.display().to_string(), &read(path)?);
+            mlir_atomics::internal::parse_mapping(&path.display().to_string(), &read(path)?);
         table
             .map(Arc::new)
             .map_err(|error| Failure::Described(error.to_string()))

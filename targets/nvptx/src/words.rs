@@ -1,0 +1,17 @@
+//! What the tables may say about this target.
+
+use mlir_atomics_dialects::{
+    mapping::TargetWords,
+    table::{Key, Values},
+};
+
+pub const SM: Key = Key::new("sm", Values::Number);
+
+pub const WORDS: TargetWords = TargetWords {
+    dialect: "ptx",
+    keys: &[SM],
+    spaces: &["generic", "global", "shared"],
+    orders: &["relaxed", "acquire", "release", "acq_rel", "sc"],
+    scopes: &["cta", "cluster", "gpu", "sys"],
+    encodings: &[],
+};
