@@ -9,5 +9,6 @@ fn main() {
     tablegen("Enums", "enum-defs", &[]);
     generate_dialect("Atomic", "atomic");
     generate_dialect("Mem", "mem");
+    generate_dialect("Internal", "atomic_internal");
     compile_glue("mlir_atomics_dialects", &["Dialects.cpp"]);
 }

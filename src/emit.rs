@@ -41,6 +41,18 @@ pub fn emit_with(
     opt_level: Option<u8>,
     options: &Options,
 ) -> Result<Vec<u8>, Reported> {
+    mlir_atomics_ir::catching_stale_handles(|| {
+        lower_and_compile(root, outlined, format, opt_level, options)
+    })
+}
+
+fn lower_and_compile(
+    root: Op,
+    outlined: Option<Outlined>,
+    format: Format,
+    opt_level: Option<u8>,
+    options: &Options,
+) -> Result<Vec<u8>, Reported> {
     let at_root = |message| root.error(message);
     let code_options = CodeOptions {
         format,

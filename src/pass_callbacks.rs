@@ -138,7 +138,9 @@ unsafe extern "C" fn run(pass: usize, values: *const MlirStringRef, root: MlirOp
     };
     // A panic must not unwind into C++.
     catch_unwind(AssertUnwindSafe(|| {
-        Pass::ALL[pass].run(root, &options.settings).is_ok()
+        mlir_atomics_ir::catching_stale_handles(|| {
+            Pass::ALL[pass].run(root, &options.settings).is_ok()
+        })
     }))
     .unwrap_or_else(|_| {
         root.location()

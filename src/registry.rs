@@ -2,13 +2,15 @@
 
 use crate::{pass_callbacks, target::FAMILIES};
 use melior::{Context, dialect::DialectRegistry, utility};
-use mlir_atomics_dialects::{atomic_dialect, mem_dialect};
+use mlir_atomics_dialects::{atomic_dialect, internal, mem_dialect};
 use mlir_atomics_ir::DialectHandle;
 use std::sync::Once;
 
 pub(crate) fn our_dialects() -> impl Iterator<Item = DialectHandle> {
     let targets = FAMILIES.iter().map(|family| (family.dialect_handle)());
-    [atomic_dialect(), mem_dialect()].into_iter().chain(targets)
+    [atomic_dialect(), mem_dialect(), internal::dialect()]
+        .into_iter()
+        .chain(targets)
 }
 
 /// Adds the `atomic`, `mem`, `air`, `gcn`, `x64` and `ptx` dialects to a registry.

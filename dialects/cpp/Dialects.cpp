@@ -1,4 +1,4 @@
-// Registers and verifies the atomic and mem dialects.
+// Registers and verifies the atomic, mem and internal dialects.
 #include "Support.h"
 
 #include "mlir/IR/TypeUtilities.h"
@@ -30,6 +30,7 @@ static void printPromises(OpAsmPrinter &printer, Operation *, ArrayAttr promises
 } // namespace mlir_atomics
 
 #include "Atomic.dialect-decls.inc"
+#include "Internal.dialect-decls.inc"
 #include "Mem.dialect-decls.inc"
 #define GET_OP_CLASSES
 #include "Atomic.op-decls.inc"
@@ -37,6 +38,7 @@ static void printPromises(OpAsmPrinter &printer, Operation *, ArrayAttr promises
 #include "Mem.op-decls.inc"
 
 #include "Atomic.dialect-defs.inc"
+#include "Internal.dialect-defs.inc"
 #include "Mem.dialect-defs.inc"
 #define GET_OP_CLASSES
 #include "Atomic.op-defs.inc"
@@ -188,9 +190,13 @@ LogicalResult WordOp::verify() { return verifyDerivedAddress(*this); }
 LogicalResult AddressBitsOp::verify() { return verifyIndices(*this, getBase(), getIndices()); }
 LogicalResult PieceOp::verify() { return verifyDerivedAddress(*this); }
 } // namespace mem
+
+void internal::InternalDialect::initialize() {}
 } // namespace mlir_atomics
 
 extern "C" {
 MLIR_DEFINE_CAPI_DIALECT_REGISTRATION(Atomic, atomic, mlir_atomics::atomic::AtomicDialect)
 MLIR_DEFINE_CAPI_DIALECT_REGISTRATION(Mem, mem, mlir_atomics::mem::MemDialect)
+MLIR_DEFINE_CAPI_DIALECT_REGISTRATION(Internal, atomic_internal,
+                                      mlir_atomics::internal::InternalDialect)
 }

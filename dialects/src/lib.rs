@@ -2,6 +2,7 @@
 //!
 //! This crate is internal to `mlir-atomics`: only what that crate re-exports is stable.
 
+pub mod internal;
 mod llvm_numbers;
 pub mod mapping;
 pub mod ods;

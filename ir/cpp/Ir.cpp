@@ -28,6 +28,15 @@ MlirOperation atomicsLastOp(MlirBlock block) {
   return wrap(unwrap(block)->empty() ? nullptr : &unwrap(block)->back());
 }
 
+/// Cuts the op off from the IR, and moves it and the ops under it to the end of `block`.
+void atomicsPark(MlirOperation op, MlirBlock block) {
+  unwrap(op)->dropAllReferences();
+  unwrap(op)->walk([&](Operation *inner) {
+    inner->remove();
+    unwrap(block)->push_back(inner);
+  });
+}
+
 bool atomicsIsPure(MlirOperation op) { return isPure(unwrap(op)); }
 
 bool atomicsIsElementwise(MlirOperation op) { return unwrap(op)->hasTrait<OpTrait::Elementwise>(); }

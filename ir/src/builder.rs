@@ -60,7 +60,7 @@ impl Builder {
 
     /// Moves an op here.
     pub fn take(&self, op: Op) {
-        unsafe { mlirOperationRemoveFromParent(op.0) };
+        unsafe { mlirOperationRemoveFromParent(op.live()) };
         self.insert(op);
     }
 
@@ -85,7 +85,7 @@ impl Builder {
 
     fn raw_before(&self) -> MlirOperation {
         self.before
-            .map_or(MlirOperation { ptr: null_mut() }, Op::to_raw)
+            .map_or(MlirOperation { ptr: null_mut() }, Op::live)
     }
 }
 
@@ -118,7 +118,8 @@ impl<'a> NewOp<'a> {
     }
 
     pub fn operands(mut self, operands: &[Value]) -> Self {
-        self.operands.extend(operands);
+        self.operands
+            .extend(operands.iter().map(|value| Value(value.live())));
         self
     }
 

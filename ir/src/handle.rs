@@ -10,6 +10,7 @@ unsafe extern "C" {
     pub fn atomicsHasOwnEffects(op: MlirOperation) -> bool;
     pub fn atomicsPreviousOp(op: MlirOperation) -> MlirOperation;
     pub fn atomicsLastOp(block: MlirBlock) -> MlirOperation;
+    pub fn atomicsPark(op: MlirOperation, block: MlirBlock);
     pub fn atomicsIsPure(op: MlirOperation) -> bool;
     pub fn atomicsIsElementwise(op: MlirOperation) -> bool;
     pub fn atomicsVisitSources(

@@ -11,6 +11,7 @@ mod arithmetic;
 mod attribute;
 mod builder;
 mod control;
+mod erased;
 mod error;
 mod handle;
 mod llvm_ops;
@@ -24,6 +25,7 @@ pub use arithmetic::Predicate;
 pub use attribute::{Attr, Location};
 pub use builder::{Builder, NewOp};
 pub use control::types_of;
+pub use erased::catching_stale_handles;
 pub use error::{Error, Reported, report_all};
 pub use handle::Context;
 #[doc(hidden)]

@@ -21,7 +21,7 @@ impl Op {
     }
 
     pub fn name(&self) -> &str {
-        let name = unsafe { bytes(mlirIdentifierStr(mlirOperationGetName(self.0))) };
+        let name = unsafe { bytes(mlirIdentifierStr(mlirOperationGetName(self.live()))) };
         str::from_utf8(name).unwrap_or_default()
     }
 
@@ -30,45 +30,49 @@ impl Op {
     }
 
     pub fn context(self) -> Context {
-        Context(unsafe { mlirOperationGetContext(self.0) })
+        Context(unsafe { mlirOperationGetContext(self.live()) })
     }
 
     pub fn location(self) -> Location {
-        Location(unsafe { mlirOperationGetLocation(self.0) })
+        Location(unsafe { mlirOperationGetLocation(self.live()) })
     }
 
     pub fn set_location(self, location: Location) {
-        unsafe { mlirOperationSetLocation(self.0, location.0) }
+        unsafe { mlirOperationSetLocation(self.live(), location.0) }
     }
 
     pub fn operands(self) -> Vec<Value> {
-        let count = unsafe { mlirOperationGetNumOperands(self.0) };
+        let count = unsafe { mlirOperationGetNumOperands(self.live()) };
         (0..count)
-            .map(|i| Value(unsafe { mlirOperationGetOperand(self.0, i) }))
+            .map(|i| Value(unsafe { mlirOperationGetOperand(self.live(), i) }))
             .collect()
     }
 
     pub fn operand(self, index: usize) -> Value {
-        assert!((index as isize) < unsafe { mlirOperationGetNumOperands(self.0) });
-        Value(unsafe { mlirOperationGetOperand(self.0, index as isize) })
+        assert!((index as isize) < unsafe { mlirOperationGetNumOperands(self.live()) });
+        Value(unsafe { mlirOperationGetOperand(self.live(), index as isize) })
     }
 
     pub fn set_operands(self, operands: &[Value]) {
         unsafe {
-            mlirOperationSetOperands(self.0, operands.len() as isize, operands.as_ptr().cast());
+            mlirOperationSetOperands(
+                self.live(),
+                operands.len() as isize,
+                operands.as_ptr().cast(),
+            );
         }
     }
 
     pub fn results(self) -> Vec<Value> {
-        let count = unsafe { mlirOperationGetNumResults(self.0) };
+        let count = unsafe { mlirOperationGetNumResults(self.live()) };
         (0..count)
-            .map(|i| Value(unsafe { mlirOperationGetResult(self.0, i) }))
+            .map(|i| Value(unsafe { mlirOperationGetResult(self.live(), i) }))
             .collect()
     }
 
     pub fn result(self, index: usize) -> Value {
-        assert!((index as isize) < unsafe { mlirOperationGetNumResults(self.0) });
-        Value(unsafe { mlirOperationGetResult(self.0, index as isize) })
+        assert!((index as isize) < unsafe { mlirOperationGetNumResults(self.live()) });
+        Value(unsafe { mlirOperationGetResult(self.live(), index as isize) })
     }
 
     pub fn is_unused(self) -> bool {
@@ -76,8 +80,8 @@ impl Op {
     }
 
     pub fn regions(self) -> impl Iterator<Item = Region> {
-        let count = unsafe { mlirOperationGetNumRegions(self.0) };
-        (0..count).map(move |i| Region(unsafe { mlirOperationGetRegion(self.0, i) }))
+        let count = unsafe { mlirOperationGetNumRegions(self.live()) };
+        (0..count).map(move |i| Region(unsafe { mlirOperationGetRegion(self.live(), i) }))
     }
 
     pub fn region(self, index: usize) -> Region {
@@ -90,18 +94,18 @@ impl Op {
     }
 
     pub fn successors(self) -> Vec<Block> {
-        let count = unsafe { mlirOperationGetNumSuccessors(self.0) };
+        let count = unsafe { mlirOperationGetNumSuccessors(self.live()) };
         (0..count)
-            .map(|i| Block(unsafe { mlirOperationGetSuccessor(self.0, i) }))
+            .map(|i| Block(unsafe { mlirOperationGetSuccessor(self.live(), i) }))
             .collect()
     }
 
     pub fn block(self) -> Option<Block> {
-        unsafe { Block::from_raw(mlirOperationGetBlock(self.0)) }
+        unsafe { Block::from_raw(mlirOperationGetBlock(self.live())) }
     }
 
     pub fn parent(self) -> Option<Op> {
-        unsafe { Op::from_raw(mlirOperationGetParentOperation(self.0)) }
+        unsafe { Op::from_raw(mlirOperationGetParentOperation(self.live())) }
     }
 
     /// The op itself, then the ops around it from the inside out.
@@ -110,11 +114,11 @@ impl Op {
     }
 
     pub fn next(self) -> Option<Op> {
-        unsafe { Op::from_raw(mlirOperationGetNextInBlock(self.0)) }
+        unsafe { Op::from_raw(mlirOperationGetNextInBlock(self.live())) }
     }
 
     pub fn previous(self) -> Option<Op> {
-        unsafe { Op::from_raw(atomicsPreviousOp(self.0)) }
+        unsafe { Op::from_raw(atomicsPreviousOp(self.live())) }
     }
 
     /// The ops before this one and after `start`, which is `None` for the start of the block.
@@ -126,7 +130,12 @@ impl Op {
     }
 
     pub fn attr(self, name: &str) -> Option<Attr> {
-        unsafe { Attr::from_raw(mlirOperationGetAttributeByName(self.0, string_ref(name))) }
+        unsafe {
+            Attr::from_raw(mlirOperationGetAttributeByName(
+                self.live(),
+                string_ref(name),
+            ))
+        }
     }
 
     pub fn has(self, name: &str) -> bool {
@@ -142,10 +151,10 @@ impl Op {
     }
 
     pub fn attrs(self) -> Vec<(String, Attr)> {
-        let count = unsafe { mlirOperationGetNumAttributes(self.0) };
+        let count = unsafe { mlirOperationGetNumAttributes(self.live()) };
         (0..count)
             .map(|i| unsafe {
-                let named = mlirOperationGetAttribute(self.0, i);
+                let named = mlirOperationGetAttribute(self.live(), i);
                 let name = text(mlirIdentifierStr(named.name));
                 (name.into_owned(), Attr(named.attribute))
             })
@@ -153,30 +162,30 @@ impl Op {
     }
 
     pub fn set_attr(self, name: &str, attr: Attr) {
-        unsafe { mlirOperationSetAttributeByName(self.0, string_ref(name), attr.0) }
+        unsafe { mlirOperationSetAttributeByName(self.live(), string_ref(name), attr.0) }
     }
 
     pub fn remove_attr(self, name: &str) {
-        unsafe { mlirOperationRemoveAttributeByName(self.0, string_ref(name)) };
+        unsafe { mlirOperationRemoveAttributeByName(self.live(), string_ref(name)) };
     }
 
     /// Whether the op itself, apart from its regions, may touch memory.
     pub fn has_own_effects(self) -> bool {
-        unsafe { atomicsHasOwnEffects(self.0) }
+        unsafe { atomicsHasOwnEffects(self.live()) }
     }
 
     /// Whether it touches no memory and cannot trap, so that it may run where it did not.
     pub fn is_pure(self) -> bool {
-        unsafe { atomicsIsPure(self.0) }
+        unsafe { atomicsIsPure(self.live()) }
     }
 
     pub fn is_elementwise(self) -> bool {
-        unsafe { atomicsIsElementwise(self.0) }
+        unsafe { atomicsIsElementwise(self.live()) }
     }
 
     /// Reports what is wrong as diagnostics.
     pub fn verify(self) -> bool {
-        unsafe { mlirOperationVerify(self.0) }
+        unsafe { mlirOperationVerify(self.live()) }
     }
 
     /// The ops in and under this one that `keep` accepts, inner ones first.
@@ -196,7 +205,7 @@ impl Op {
             MlirWalkResult_MlirWalkResultAdvance
         }
         let order = MlirWalkOrder_MlirWalkPostOrder;
-        unsafe { mlirOperationWalk(self.0, Some(call::<F>), (&raw mut visit).cast(), order) }
+        unsafe { mlirOperationWalk(self.live(), Some(call::<F>), (&raw mut visit).cast(), order) }
     }
 
     /// The operands of the op and of the ops under it, apart from values defined under it.
@@ -220,13 +229,8 @@ impl Op {
         self.erase();
     }
 
-    pub fn erase(self) {
-        assert!(self.is_unused(), "{} is erased while in use", self.name());
-        unsafe { mlirOperationDestroy(self.0) }
-    }
-
     pub fn erase_unreachable_blocks(self) {
-        unsafe { atomicsEraseUnreachableBlocks(self.0) }
+        unsafe { atomicsEraseUnreachableBlocks(self.live()) }
     }
 
     /// Changes the memory space of every memref type in and under the op.
@@ -237,6 +241,6 @@ impl Op {
         ) -> MlirAttribute {
             unsafe { Attr::raw_or_null((*map.cast::<F>())(Attr::from_raw(space))) }
         }
-        unsafe { atomicsMapMemorySpaces(self.0, call::<F>, (&raw mut map).cast()) }
+        unsafe { atomicsMapMemorySpaces(self.live(), call::<F>, (&raw mut map).cast()) }
     }
 }

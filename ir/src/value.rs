@@ -16,22 +16,22 @@ impl Value {
     }
 
     pub fn ty(self) -> Type {
-        Type(unsafe { mlirValueGetType(self.0) })
+        Type(unsafe { mlirValueGetType(self.live()) })
     }
 
     pub fn set_type(self, ty: Type) {
-        unsafe { mlirValueSetType(self.0, ty.0) }
+        unsafe { mlirValueSetType(self.live(), ty.0) }
     }
 
     pub fn defining_op(self) -> Option<Op> {
-        unsafe { mlirValueIsAOpResult(self.0).then(|| Op(mlirOpResultGetOwner(self.0))) }
+        unsafe { mlirValueIsAOpResult(self.live()).then(|| Op(mlirOpResultGetOwner(self.live()))) }
     }
 
     /// The block that defines it.
     pub fn block(self) -> Option<Block> {
         match self.defining_op() {
             Some(op) => op.block(),
-            None => Some(Block(unsafe { mlirBlockArgumentGetOwner(self.0) })),
+            None => Some(Block(unsafe { mlirBlockArgumentGetOwner(self.live()) })),
         }
     }
 
@@ -55,7 +55,7 @@ impl Value {
     /// One op for each use.
     pub fn users(self) -> impl Iterator<Item = Op> {
         let present = |operand: MlirOpOperand| (!operand.ptr.is_null()).then_some(operand);
-        let first = present(unsafe { mlirValueGetFirstUse(self.0) });
+        let first = present(unsafe { mlirValueGetFirstUse(self.live()) });
         successors(first, move |&operand| {
             present(unsafe { mlirOpOperandGetNextUse(operand) })
         })
@@ -68,12 +68,13 @@ impl Value {
             unsafe { (*sources.cast::<Vec<Value>>()).push(Value(value)) }
         }
         let mut sources = Vec::<Value>::new();
-        unsafe { atomicsVisitSources(self.0, push, (&raw mut sources).cast()) }.then_some(sources)
+        unsafe { atomicsVisitSources(self.live(), push, (&raw mut sources).cast()) }
+            .then_some(sources)
     }
 
     pub fn replace_with(self, other: Value) {
         if self != other {
-            unsafe { mlirValueReplaceAllUsesOfWith(self.0, other.0) }
+            unsafe { mlirValueReplaceAllUsesOfWith(self.live(), other.live()) }
         }
     }
 
@@ -82,7 +83,7 @@ impl Value {
         let users: Vec<Op> = self.users().collect();
         let derived = derive();
         for user in users {
-            unsafe { mlirOperationReplaceUsesOfWith(user.0, self.0, derived.0) }
+            unsafe { mlirOperationReplaceUsesOfWith(user.0, self.live(), derived.0) }
         }
     }
 }

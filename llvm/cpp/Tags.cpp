@@ -44,7 +44,7 @@ bool isUnusedLoadIntrinsic(const Instruction &instruction) {
 
 extern "C" {
 void atomicsTranslateTags(MlirContext context) {
-  mlir::Dialect *dialect = unwrap(context)->getOrLoadDialect("mem");
+  mlir::Dialect *dialect = unwrap(context)->getOrLoadDialect("atomic_internal");
   if (dialect && !dialect->getRegisteredInterface<mlir::LLVMTranslationDialectInterface>())
     dialect->addInterface(std::make_unique<TagTranslation>(dialect));
 }

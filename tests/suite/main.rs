@@ -11,6 +11,7 @@ mod emit;
 mod files;
 mod folding;
 mod gpu;
+mod handles;
 mod host_pipelines;
 mod import;
 mod library;

@@ -36,7 +36,10 @@ impl Tag {
     pub fn attach(self, op: Op) {
         unsafe { atomicsTranslateTags(op.context().to_raw()) };
         let bits = i64::from(self.class) << 16 | i64::from(self.member);
-        op.set_attr("mem.tag", op.context().int_attr(64, bits));
+        op.set_attr(
+            mlir_atomics_dialects::internal::TAG,
+            op.context().int_attr(64, bits),
+        );
     }
 }
 

@@ -1,0 +1,16 @@
+include "mlir/IR/OpBase.td"
+
+// The ops of `atomic` and `mem` are exhaustive public enums in Rust, so a new one would break users.
+// New helper ops and attributes go here.
+def Internal_Dialect : Dialect {
+  let name = "atomic_internal";
+  let cppNamespace = "::mlir_atomics::internal";
+  let summary = "What the passes tell each other. It is not exported, and may change in any release";
+  let discardableAttrs = (ins
+      // On an op of the llvm dialect: the atomic that it came from, for the audit.
+      "::mlir::IntegerAttr":$tag,
+      // On a helper for LLVM IR input: where each of its parameters may point.
+      "::mlir::DenseI64ArrayAttr":$origins,
+      // On a helper: why its lanes may not merge. It is empty if they may.
+      "::mlir::StringAttr":$merging_obstacle);
+}
