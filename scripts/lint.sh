@@ -6,6 +6,8 @@ cd "$(dirname "$0")/.."
 cargo clippy --version >/dev/null 2>&1 && cargo fmt --version >/dev/null 2>&1 ||
   rustup component add clippy rustfmt
 cargo fmt --all --check
+# A macro declares these modules, so cargo fmt does not find them.
+find targets -path 'targets/*/reading*' -name '*.rs' -exec rustfmt --edition 2024 --check {} +
 cargo clippy --workspace --all-targets -- -D warnings
 
 venv=target/lint-venv

@@ -1,6 +1,8 @@
 //! The levels at which a case is recorded, and how it gets to each.
 
-use crate::{case::Case, instructions::Syntax, run::opt};
+use crate::{case::Case, run::opt};
+use mlir_atomics::{Target, internal};
+use mlir_atomics_summary::{Reading, Syntax};
 
 const TO_MEM: [&str; 2] = ["--import-atomics", "--convert-atomic-to-mem"];
 
@@ -29,7 +31,7 @@ impl Level {
     }
 
     /// A target's levels, from the top down.
-    pub fn of(target: &str) -> Vec<Self> {
+    pub fn of(target: &str) -> Result<Vec<Self>, String> {
         let level = |name: &str, flags: &[&str], code| Self {
             name: format!("{target}.{name}"),
             flags: (TO_MEM.iter().chain(flags).map(|flag| flag.to_string()))
@@ -38,8 +40,8 @@ impl Level {
             code,
         };
         let (legalize, select) = ("--legalize-mem", "--convert-mem-to-target");
-        let syntax = Syntax::of(target);
-        vec![
+        let syntax = syntax(target)?;
+        Ok(vec![
             level("legalized", &[legalize], None),
             level("target", &[legalize, select], None),
             level(
@@ -52,7 +54,7 @@ impl Level {
                 &[&[legalize, select], syntax.emit_flags].concat(),
                 Some(syntax),
             ),
-        ]
+        ])
     }
 
     /// The case goes through standard input, so that no path reaches a snapshot.
@@ -78,6 +80,18 @@ impl Level {
         let is_refusal = run.status != Some(0);
         Ok(Lowered { text, is_refusal })
     }
+}
+
+/// The library says which family a target is of.
+fn syntax(target: &str) -> Result<Syntax, String> {
+    let parsed = target
+        .parse::<Target>()
+        .map_err(|error| error.to_string())?;
+    let dialect = internal::target(&parsed).dialect();
+    let reading = Reading::of_dialect(dialect).ok_or_else(|| {
+        format!("no targets/*/reading is for `{dialect}`, the dialect of {target}")
+    })?;
+    Ok(reading.syntax)
 }
 
 fn check_round_trip(text: &str, case: &Case) -> Result<(), String> {

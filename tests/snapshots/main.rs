@@ -5,7 +5,6 @@
 //! are `NAME/mem.snap` and `NAME/TARGET.LEVEL.snap`; an example's are under `snapshots/examples`.
 
 mod case;
-mod instructions;
 mod level;
 mod metal_matrix;
 #[path = "../suite/support/run.rs"]
@@ -37,11 +36,11 @@ fn main() -> ExitCode {
             .targets
             .iter()
             .map(|target| (target.clone(), Level::of(target)));
-        for (label, levels) in for_targets.chain([("mem".into(), vec![Level::mem()])]) {
-            claimed.extend(levels.iter().map(|level| case.snapshot_path(&level.name)));
+        for (label, levels) in for_targets.chain([("mem".into(), Ok(vec![Level::mem()]))]) {
+            claimed.extend((levels.iter().flatten()).map(|level| case.snapshot_path(&level.name)));
             let case = case.clone();
             trials.push(Trial::test(format!("{name}::{label}"), move || {
-                check(&case, &levels)
+                check(&case, &levels?)
             }));
         }
     }

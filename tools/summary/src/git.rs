@@ -16,36 +16,59 @@ pub struct Change {
     pub new: Option<String>,
 }
 
-/// The changes in the current repository, sorted by path.
-pub fn changed_snapshots(base: &str) -> io::Result<Vec<Change>> {
-    let root = git(Path::new("."), "rev-parse --show-toplevel", &[])?;
-    let root = PathBuf::from(root.trim_end_matches('\n'));
-    let commit = resolve(&root, base)?;
-    let stored = git(&root, "ls-tree -r -z --name-only", &[&commit, "--", FOLDER])?;
-    let stored: BTreeSet<_> = stored.split('\0').collect();
-    let diff = "diff -z --name-only --no-renames";
-    let edited = git(&root, diff, &[&commit, "--", FOLDER])?;
-    let untracked = git(&root, "ls-files -z --others --", &[FOLDER])?;
+/// The snapshots of the current repository, at a commit and in the working tree.
+pub struct Snapshots {
+    root: PathBuf,
+    commit: String,
+    /// The paths that the commit has.
+    stored: BTreeSet<String>,
+}
 
-    let mut changes = Vec::new();
-    for path in BTreeSet::from_iter(edited.split('\0').chain(untracked.split('\0'))) {
-        let Some(name) = (path.strip_prefix(FOLDER)).and_then(|it| it.strip_suffix(".snap")) else {
-            continue;
-        };
-        let read_old = || git(&root, "cat-file blob", &[&format!("{commit}:{path}")]);
-        let old = stored.contains(path).then(read_old).transpose()?;
-        let new = match fs::read(root.join(path)) {
+impl Snapshots {
+    pub fn since(base: &str) -> io::Result<Self> {
+        let root = git(Path::new("."), "rev-parse --show-toplevel", &[])?;
+        let root = PathBuf::from(root.trim_end_matches('\n'));
+        let commit = resolve(&root, base)?;
+        let stored = git(&root, "ls-tree -r -z --name-only", &[&commit, "--", FOLDER])?;
+        let stored = stored.split('\0').map(String::from).collect();
+        Ok(Self {
+            root,
+            commit,
+            stored,
+        })
+    }
+
+    /// Sorted by path.
+    pub fn changes(&self) -> io::Result<Vec<Change>> {
+        let diff = "diff -z --name-only --no-renames";
+        let edited = git(&self.root, diff, &[&self.commit, "--", FOLDER])?;
+        let untracked = git(&self.root, "ls-files -z --others --", &[FOLDER])?;
+        let paths = BTreeSet::from_iter(edited.split('\0').chain(untracked.split('\0')));
+        let names = (paths.iter()).filter_map(|it| it.strip_prefix(FOLDER)?.strip_suffix(".snap"));
+        let mut changes = Vec::new();
+        for name in names {
+            let [old, new] = self.versions(name)?;
+            if old != new {
+                let name = name.into();
+                changes.push(Change { name, old, new });
+            }
+        }
+        Ok(changes)
+    }
+
+    /// A snapshot's old and new text, changed or not.
+    pub fn versions(&self, name: &str) -> io::Result<[Option<String>; 2]> {
+        let path = format!("{FOLDER}{name}.snap");
+        let object = format!("{}:{path}", self.commit);
+        let read_old = || git(&self.root, "cat-file blob", &[&object]);
+        let old = self.stored.contains(&path).then(read_old).transpose()?;
+        let new = match fs::read(self.root.join(&path)) {
             Ok(bytes) => Some(String::from_utf8_lossy(&bytes).into_owned()),
             Err(error) if error.kind() == io::ErrorKind::NotFound => None,
             Err(error) => return Err(io::Error::other(format!("cannot read {path}: {error}"))),
         };
-        let [old, new] = [old, new].map(|text| text.as_deref().map(body));
-        if old != new {
-            let name = name.into();
-            changes.push(Change { name, old, new });
-        }
+        Ok([old, new].map(|text| text.as_deref().map(body)))
     }
-    Ok(changes)
 }
 
 /// Only the hash that this gives reaches other commands, so `revision` is never an option.

@@ -1,13 +1,5 @@
 //! `snapshot-summary`: what changed in the snapshots since a git revision, weaker atomics first.
 
-mod compare;
-mod git;
-mod matrix;
-mod operation;
-mod read;
-mod report;
-mod words;
-
 use clap::Parser;
 use std::{
     io::{self, Write},
@@ -34,6 +26,5 @@ fn main() -> ExitCode {
 }
 
 fn summarise(base: &str) -> io::Result<()> {
-    let changes = git::changed_snapshots(base)?;
-    io::stdout().write_all(report::markdown(base, &changes).as_bytes())
+    io::stdout().write_all(mlir_atomics_summary::summarise(base)?.as_bytes())
 }

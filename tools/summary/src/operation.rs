@@ -86,12 +86,6 @@ impl Operation {
         }
     }
 
-    pub fn mark_flags(&mut self, flags: u32) {
-        for bit in (0..u32::BITS).map(|place| 1 << place) {
-            self.mark(&format!("memory flag {bit}"), flags & bit);
-        }
-    }
-
     pub fn has_mark(&self, name: &str, level: u32) -> bool {
         self.marks.get(name).is_some_and(|&own| own >= level)
     }

@@ -1,9 +1,12 @@
 //! Reads a snapshot of any level as the atomics and fences of each function.
 
 pub mod code;
-mod mlir;
+pub mod mlir;
 
-use crate::operation::{Kind, Operation};
+use crate::{
+    Reading,
+    operation::{Kind, Operation},
+};
 use regex::Regex;
 use std::{collections::BTreeMap, sync::LazyLock};
 
@@ -17,10 +20,10 @@ pub fn refusal(text: &str) -> Option<&str> {
     Some(REFUSAL.captures(text)?.get(1)?.as_str())
 }
 
-pub fn functions(level: &str, text: &str) -> Functions {
-    match level {
-        "asm" => code::functions(text),
-        _ => mlir::functions(text),
+pub fn functions(family: Option<&Reading>, level: &str, text: &str) -> Functions {
+    match (family, level) {
+        (Some(family), "asm") => code::functions(family, text),
+        _ => mlir::functions(family, text),
     }
 }
 

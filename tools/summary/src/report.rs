@@ -1,7 +1,11 @@
 //! Writes the summary as Markdown.
 
-use crate::{compare, git::Change, matrix, read};
-use std::collections::BTreeMap;
+use crate::{
+    Reading, compare,
+    git::{Change, Snapshots},
+    read,
+};
+use std::{collections::BTreeMap, io};
 
 /// From the top down.
 const LEVELS: [&str; 5] = ["mem", "legalized", "target", "llvm", "asm"];
@@ -16,11 +20,13 @@ struct Snapshot<'c> {
     target: &'c str,
     /// None for a snapshot of a kind that we do not know.
     level: Option<&'c str>,
+    /// None where the snapshot holds no target's code.
+    family: Option<&'static Reading>,
     change: &'c Change,
 }
 
 impl<'c> Snapshot<'c> {
-    fn new(change: &'c Change) -> Self {
+    fn new(change: &'c Change, snapshots: &Snapshots) -> io::Result<Self> {
         let (case, file) = change.name.rsplit_once('/').unwrap_or(("", &change.name));
         let (target, level) = file.rsplit_once('.').unwrap_or((ALL, file));
         let (case, target, level) = match LEVELS.contains(&level) {
@@ -28,12 +34,32 @@ impl<'c> Snapshot<'c> {
             false if case == "matrices" => (&*change.name, ALL, Some(MATRIX)),
             false => (&*change.name, ALL, None),
         };
-        Self {
+        let unclaimed = || {
+            io::Error::other(format!(
+                "no family in targets/registry.rs claims snapshots/{}.snap, by its name or by \
+                 the dialect of a `.target.snap` beside it",
+                change.name.escape_debug()
+            ))
+        };
+        let mut texts = change.old.iter().chain(&change.new);
+        let has_code = texts.any(|it| read::refusal(it).is_none());
+        let family = match level {
+            Some(MATRIX) => {
+                let family = Reading::by_name(file).filter(|it| it.matrix.is_some());
+                Some(family.ok_or_else(unclaimed)?)
+            }
+            Some("target" | "llvm" | "asm") if has_code => {
+                Some(family(case, target, snapshots)?.ok_or_else(unclaimed)?)
+            }
+            _ => None,
+        };
+        Ok(Self {
             case,
             target,
             level,
+            family,
             change,
-        }
+        })
     }
 
     fn new_refusal(&self) -> Option<&'c str> {
@@ -46,21 +72,21 @@ impl<'c> Snapshot<'c> {
         let (Some(level), Some(old)) = (self.level, &self.change.old) else {
             return Vec::new();
         };
-        if level == MATRIX {
-            return matrix::weakenings(old, self.change.new.as_deref().unwrap_or_default());
+        if let (MATRIX, Some(weakenings)) = (level, self.family.and_then(|it| it.matrix)) {
+            return weakenings(old, self.change.new.as_deref().unwrap_or_default());
         }
         let finding = |function: &str, what| [self.target.into(), function.into(), what];
         if let Some(error) = self.new_refusal() {
             return vec![finding(ALL, format!("now refused: {error}"))];
         }
-        let old = read::functions(level, old);
+        let old = read::functions(self.family, level, old);
         let Some(new) = &self.change.new else {
             // The levels below a refusal go with it.
             let mut siblings = (all.iter()).filter(|it| (it.case, it.target) == self.place());
             let is_news = !old.is_empty() && siblings.all(|it| it.new_refusal().is_none());
             return Vec::from_iter(is_news.then(|| finding(ALL, "the snapshot is gone".into())));
         };
-        let new = read::functions(level, new);
+        let new = read::functions(self.family, level, new);
         let in_functions = old.iter().flat_map(|(name, operations)| {
             let found = compare::weakenings(operations, new.get(name).map_or(&[], |it| it));
             found.into_iter().map(|it| finding(name, it))
@@ -73,12 +99,23 @@ impl<'c> Snapshot<'c> {
     }
 }
 
-pub fn markdown(base: &str, changes: &[Change]) -> String {
+/// A CPU's name may not tell its family, but the ops that the case became do.
+fn family(case: &str, target: &str, snapshots: &Snapshots) -> io::Result<Option<&'static Reading>> {
+    if let Some(family) = Reading::by_name(target) {
+        return Ok(Some(family));
+    }
+    let versions = snapshots.versions(&format!("{case}/{target}.target"))?;
+    Ok(versions.iter().flatten().find_map(|it| Reading::by_ops(it)))
+}
+
+pub fn markdown(base: &str, stored: &Snapshots) -> io::Result<String> {
+    let changes = stored.changes()?;
     let title = format!("## Snapshots against {}\n\n", escape(base));
     if changes.is_empty() {
-        return title + "No snapshot changed.\n";
+        return Ok(title + "No snapshot changed.\n");
     }
-    let mut snapshots: Vec<_> = changes.iter().map(Snapshot::new).collect();
+    let snapshots = changes.iter().map(|it| Snapshot::new(it, stored));
+    let mut snapshots = snapshots.collect::<io::Result<Vec<_>>>()?;
     snapshots.sort_by_key(|it| LEVELS.iter().position(|&level| Some(level) == it.level));
     let (mut weaker, mut changed) = (Rows::new(), Rows::new());
     for snapshot in &snapshots {
@@ -101,7 +138,9 @@ pub fn markdown(base: &str, changes: &[Change]) -> String {
         false => table(["Case", "Target", "Function", "Weakening"], &weaker),
     };
     let changed = table(["Case", "Target", "Change"], &changed);
-    format!("{title}### Weaker atomics\n\n{weaker}\n### All changes\n\n{changed}")
+    Ok(format!(
+        "{title}### Weaker atomics\n\n{weaker}\n### All changes\n\n{changed}"
+    ))
 }
 
 fn table<const N: usize>(headings: [&str; N], rows: &Rows<N>) -> String {

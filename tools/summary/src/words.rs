@@ -8,10 +8,10 @@ const TABLE: &str = include_str!("../../../dialects/mapping.table");
 type Pair = (&'static str, &'static str);
 
 /// A row with a single condition. Rows with more are exceptions, and define no word.
-struct Row {
+pub struct Row {
     section: &'static str,
     condition: &'static str,
-    results: Vec<Pair>,
+    pub results: Vec<Pair>,
 }
 
 static ROWS: LazyLock<Vec<Row>> = LazyLock::new(|| {
@@ -31,7 +31,7 @@ static ROWS: LazyLock<Vec<Row>> = LazyLock::new(|| {
     rows.collect()
 });
 
-fn rows(section: &str) -> impl Iterator<Item = &'static Row> {
+pub fn rows(section: &str) -> impl Iterator<Item = &'static Row> {
     ROWS.iter().filter(move |row| row.section == section)
 }
 
@@ -63,10 +63,4 @@ pub fn sync_scope(name: Option<&str>) -> Option<Scope> {
     };
     let row = rows("syncscope").find(|row| row.condition.split(['=', '|']).any(|it| it == name))?;
     scope("mem", row.results.first()?.1)
-}
-
-/// The words that a constant operand of an AIR intrinsic may stand for.
-pub fn air_operand(number: u32) -> impl Iterator<Item = &'static str> {
-    let pairs = rows("operand").flat_map(|row| &row.results);
-    pairs.filter_map(move |&(word, value)| (value.parse() == Ok(number)).then_some(word))
 }

@@ -162,6 +162,37 @@ fn refusals_removals_and_additions_are_listed() {
 }
 
 #[test]
+fn a_cpu_is_known_by_the_dialect_beside_it() {
+    let [ops, code] = ["target", "asm"].map(|it| real(&format!("loops/x86-64-v3.{it}")));
+    let names = ["loops/znver5.target", "loops/znver5.asm"];
+    let repository = Repository::with(&[(names[0], &ops), (names[1], &code)]);
+    repository.write(names[1], &code.replace("lock cmpxchg", "cmpxchg"));
+    assert!(repository.summary().contains("1 lost lock | asm |"));
+    for name in names {
+        fs::remove_file(repository.path(name)).unwrap();
+    }
+    assert!(repository.summary().contains("is gone | target, asm |"));
+    // A refusal names no dialect, and needs none.
+    repository.write("refused/znver4.target", "<stdin>:1:2: error: no");
+    assert!(repository.summary().contains("| znver4 | added |"));
+}
+
+#[test]
+fn a_snapshot_that_no_family_claims_is_an_error() {
+    for name in ["a/z80.target", "a/z80.llvm", "a/z80.asm", "matrices/z80"] {
+        let repository = Repository::with(&[]);
+        repository.write(name, "f:\n  lock incl (%)");
+        let output = repository.run(TOOL, &[]);
+        let error = String::from_utf8_lossy(&output.stderr);
+        assert_eq!(output.status.code(), Some(1), "{name}");
+        assert!(
+            error.contains(&format!("claims snapshots/{name}.snap")),
+            "{error}"
+        );
+    }
+}
+
+#[test]
 fn headers_and_line_ends_are_no_change() {
     let old = real("loops/mem");
     let new = old.replace("main.rs", "moved.rs").replace('\n', "\r\n");

@@ -2,6 +2,7 @@
 
 use super::{Functions, append, code};
 use crate::{
+    Reading,
     operation::{Kind, Operation},
     words,
 };
@@ -14,7 +15,13 @@ static OP: LazyLock<Regex> =
 static ATTRIBUTE: LazyLock<Regex> =
     LazyLock::new(|| Regex::new(r#"(\w+) = (?:"([^"]*)"|(\d+))"#).unwrap());
 
-pub fn functions(text: &str) -> Functions {
+/// The dialect of each op.
+pub fn dialects(text: &str) -> impl Iterator<Item = &str> {
+    (text.lines()).filter_map(|line| Some(OP.captures(line)?.get(2)?.as_str()))
+}
+
+/// The levels above the target's dialect have no family.
+pub fn functions(family: Option<&Reading>, text: &str) -> Functions {
     let mut functions = Functions::new();
     let mut function = "";
     let mut constants = HashMap::new();
@@ -40,11 +47,13 @@ pub fn functions(text: &str) -> Functions {
             let list = between(rest, "(", ")").unwrap_or_default().split(", ");
             Vec::from_iter(list.map(|value| constants.get(value).copied().flatten()))
         };
-        let found = match (dialect, name) {
-            ("llvm", "call") => Vec::from_iter(code::air_call(rest, &operands())),
-            ("llvm", "call_intrinsic") => Vec::from_iter(buffer_intrinsic(rest, &operands())),
-            ("llvm", "inline_asm") => inline_assembly(rest),
-            _ => Vec::from_iter(atomic(dialect, name, rest)),
+        let found = match (atomic(dialect, name, rest), family) {
+            (Some(mut operation), Some(family)) if dialect == family.dialect => {
+                (family.mark)(&mut operation, rest);
+                vec![operation]
+            }
+            (None, Some(family)) if dialect == "llvm" => (family.llvm_op)(name, rest, &operands()),
+            (operation, _) => Vec::from_iter(operation),
         };
         for mut operation in found {
             operation.is_loop |=
@@ -55,7 +64,7 @@ pub fn functions(text: &str) -> Functions {
     functions
 }
 
-fn between<'t>(text: &'t str, open: &str, close: &str) -> Option<&'t str> {
+pub fn between<'t>(text: &'t str, open: &str, close: &str) -> Option<&'t str> {
     Some(text.split_once(open)?.1.split_once(close)?.0)
 }
 
@@ -70,10 +79,11 @@ fn atomic(dialect: &str, name: &str, rest: &str) -> Option<Operation> {
     });
     // A body that was not recognised as one operation.
     operation.is_loop = name == "update";
-    let (head, attributes) = rest.split_once('{').unwrap_or((rest, ""));
-    // LLVM's orderings are spelt as x86's.
-    let spelling = if dialect == "llvm" { "x64" } else { dialect };
-    let mut orders = head.split(' ').filter_map(|it| words::order(spelling, it));
+    let head = rest.split_once('{').map_or(rest, |(head, _)| head);
+    let mut orders = head.split(' ').filter_map(|word| match (dialect, word) {
+        ("llvm", "monotonic") => words::order("mem", "relaxed"),
+        _ => words::order(dialect, word),
+    });
     operation.order = orders.next()?;
     operation.failure = orders.next().unwrap_or_default();
     let scope = match dialect {
@@ -81,49 +91,24 @@ fn atomic(dialect: &str, name: &str, rest: &str) -> Option<Operation> {
         _ => head.split(' ').find_map(|it| words::scope(dialect, it)),
     };
     operation.scope = scope.unwrap_or_default();
-    for word in rest.split([' ', '{', '}', ',']) {
-        operation.mark(word, matches!(word, "lock" | "volatile").into());
-    }
-    for attribute in ATTRIBUTE.captures_iter(attributes) {
-        let text = attribute.get(2).map_or("", |it| it.as_str());
-        let number = attribute.get(3).and_then(|it| it.as_str().parse().ok());
-        match &attribute[1] {
-            "flags" => operation.mark_flags(number.unwrap_or(0)),
-            "aux" => operation.mark("aux bits", number.unwrap_or(0)),
-            "bits" => operation.mark(code::CACHE_BITS, code::cache_reach(text)),
-            side @ ("acquire" | "release") => {
-                for step in text.split("; ") {
-                    let mnemonic = step.split(' ').next().unwrap_or_default();
-                    let reach = 1 + code::cache_reach(step);
-                    operation.mark(&format!("{mnemonic} on {side}"), reach);
-                }
-            }
-            _ => {}
-        }
-    }
+    operation.mark("volatile", has_word(rest, "volatile").into());
     Some(operation)
 }
 
-/// The last operand holds the cache bits, and in its sign the volatile bit.
-fn buffer_intrinsic(rest: &str, operands: &[Option<u32>]) -> Option<Operation> {
-    let name = between(rest, "\"llvm.amdgcn.", "\"").filter(|it| it.contains("buffer"))?;
-    let mut operation = Operation::new(match name.rsplit('.').next()? {
-        "load" => Kind::Load,
-        "store" => Kind::Store,
-        "cmpswap" => Kind::CompareExchange,
-        _ if name.contains("atomic") => Kind::Update,
-        _ => return None,
-    });
-    let aux = operands.last()?.unwrap_or(0);
-    operation.mark("aux bits", aux & (u32::MAX >> 1));
-    operation.mark("volatile", aux >> 31);
-    Some(operation)
+pub fn has_word(text: &str, word: &str) -> bool {
+    text.split([' ', '{', '}', ',']).any(|it| it == word)
 }
 
-fn inline_assembly(rest: &str) -> Vec<Operation> {
-    let text = between(rest, "\"", "\"").unwrap_or_default();
-    if text.starts_with("s_wait") {
-        return vec![code::fence_with("wait", 1)];
-    }
-    text.split(';').filter_map(code::ptx).collect()
+/// The name and the value of each of an op's attributes that is a string or a number.
+pub fn attributes(text: &str) -> impl Iterator<Item = (&str, &str)> {
+    let (_, attributes) = text.split_once('{').unwrap_or_default();
+    ATTRIBUTE.captures_iter(attributes).map(|it| {
+        let (_, [name, value]) = it.extract();
+        (name, value)
+    })
+}
+
+/// The assembly that an op of the LLVM dialect holds.
+pub fn inline_assembly<'t>(name: &str, text: &'t str) -> Option<&'t str> {
+    between(text, "\"", "\"").filter(|_| name == "inline_asm")
 }

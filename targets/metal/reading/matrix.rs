@@ -92,5 +92,5 @@ fn call(case: &Case, word: &str) -> Option<Operation> {
         ("S", ..) => Some(2),
         _ => code::constant(it),
     });
-    code::air_operation(code::air_kind(name).0, &Vec::from_iter(controls))
+    super::operation(super::kind_of(name).0, &Vec::from_iter(controls))
 }
