@@ -11,6 +11,8 @@ use mlir_atomics_dialects::{
 };
 use std::sync::Arc;
 
+pub const REGISTRY: mlir_atomics_conversions::setup::Registry = crate::target::REGISTRY;
+
 pub fn settings(options: &Options) -> Settings {
     options.settings.clone()
 }

@@ -1,13 +1,9 @@
 //! `--audit` passes on all that we emit, and fails on what stock LLVM gets wrong.
 
 use crate::support::{assert_contains, opt};
-use mlir_atomics::{Ordering, Scope};
+use mlir_atomics::{Ordering, Scope, Target};
 use regex::Regex;
 use std::{collections::BTreeMap, fmt::Write};
-
-const CHIPS: [&str; 8] = [
-    "gfx90a", "gfx942", "gfx950", "gfx1030", "gfx1100", "gfx1200", "gfx1201", "gfx1250",
-];
 
 /// Each operation with each ordering that it takes and each scope, by name. The first 126 are one
 /// instruction on every target; `with_loops` adds loops, sub-word accesses and fences.
@@ -147,13 +143,19 @@ fn sweep(chip: &str) {
 }
 
 macro_rules! sweeps {
-    ($($chip:ident)*) => {$(
-        #[test]
+    ($($chip:ident)*) => {
+        $(#[test]
         fn $chip() {
-            assert!(CHIPS.contains(&stringify!($chip)));
             sweep(stringify!($chip));
+        })*
+
+        #[test]
+        fn every_chip_is_swept() {
+            let mut chips = Target::names();
+            chips.retain(|name| name.starts_with("gfx"));
+            assert_eq!(chips, [$(stringify!($chip)),*]);
         }
-    )*};
+    };
 }
 sweeps!(gfx90a gfx942 gfx950 gfx1030 gfx1100 gfx1200 gfx1201 gfx1250);
 

@@ -22,7 +22,7 @@ fn help_and_version() {
 #[test]
 fn listed_targets_are_accepted() {
     let listing = opt(&["--list-targets"], "").success();
-    for target in ["metal-4.1", "gfx942", "x86-64-v3", "sm_90"] {
+    for target in crate::support::families().map(|family| family.default_target) {
         assert!(
             listing.lines().any(|line| line == target),
             "no {target} in:\n{listing}"

@@ -119,7 +119,7 @@ fn each_step_gives_what_dialect_opt_gives() {
 #[test]
 fn each_target_gives_what_dialect_opt_gives() {
     let input = fs::read_to_string(repository().join("examples/histogram.mlir")).unwrap();
-    for target in ["air", "amdgpu", "x86", "nvptx"] {
+    for target in crate::support::families().map(|family| family.name) {
         let passes = format!("convert-atomic-to-{target},convert-target-to-llvm,canonicalize");
         let output = assert_same_as_dialect_opt(&["dialect"], &passes, &input);
         assert!(!output.contains("atomic.modify"), "{output}");

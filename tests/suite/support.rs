@@ -8,6 +8,11 @@ mod run;
 pub use library::Library;
 pub use run::{Run, command, opt, opt_file, repository, run};
 
+/// Every family of targets, from the one registry.
+pub fn families() -> impl Iterator<Item = &'static mlir_atomics_conversions::setup::Family> {
+    mlir_atomics::internal::REGISTRY.families.iter().copied()
+}
+
 /// A function `@update(%p: !llvm.ptr, %v: i32) -> i32` of one `atomic.modify`, which is on line 2.
 /// `body` starts on line 4, and sees the old value as `%x`.
 pub fn update_with(body: &str) -> String {

@@ -134,9 +134,19 @@ fn queries() -> Vec<Query> {
 fn every_legality_row_decides_something() {
     let (queries, settings) = (queries(), internal::settings(&Options::default()));
     let (mut all, mut used) = (BTreeSet::new(), BTreeSet::new());
-    for name in "metal-3.1 metal-4.0,gpu=apple7 metal-4.1 gfx90a gfx942 gfx1030 gfx1100 gfx1200 gfx1250 x86-64 x86-64-v3 sm_70 sm_90".split(' ') {
-        let planner = Planner::new(internal::target(&name.parse::<Target>().unwrap()), &settings.plan);
-        all.extend(planner.target.legality().rows("").iter().map(|row| row.place()));
+    for name in [Target::names(), vec!["metal-4.0,gpu=apple7".into()]].concat() {
+        let planner = Planner::new(
+            internal::target(&name.parse::<Target>().unwrap()),
+            &settings.plan,
+        );
+        all.extend(
+            planner
+                .target
+                .legality()
+                .rows("")
+                .iter()
+                .map(|row| row.place()),
+        );
         used.extend(queries.iter().map(|&query| planner.rule(query).row.place()));
     }
     assert_eq!(Vec::from_iter(all.difference(&used)), [""; 0]);

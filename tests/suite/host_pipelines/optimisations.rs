@@ -40,7 +40,8 @@ fn no_access_is_dropped_merged_or_moved() {
     // The reference is inlined before any step, so it does not rely on the later levels' inlining.
     let inlined = run_passes(&in_callee, "x86-64", &["inline{default-pipeline=}"]);
     assert_eq!(accesses(&inlined).len(), 15, "{inlined}");
-    for target in ["metal-3.2", "metal-4.1", "gfx942", "x86-64", "sm_90"] {
+    let defaults = crate::support::families().map(|family| family.default_target);
+    for target in defaults.chain(["metal-3.2", "x86-64"]) {
         for level in 0..=STEPS.len() {
             let steps = &STEPS[..level];
             let reference = run_passes(&inlined, target, steps);
