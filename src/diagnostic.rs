@@ -1,12 +1,15 @@
 //! Errors and remarks as values.
 
-use crate::pass_callbacks;
-use melior::{diagnostic::DiagnosticSeverity, ir::Module};
-use mlir_atomics_ir::Location;
+use crate::{diagnostic_handler::capture, pass_callbacks};
+use melior::{Context, ir::Module};
+use mlir_atomics_ir::{Location, Op, Reported};
 use std::{
     fmt,
-    sync::{Arc, Mutex, PoisonError},
+    panic::{AssertUnwindSafe, catch_unwind},
 };
+
+pub(crate) const INTERNAL_ERROR: &str =
+    "internal error in mlir-atomics; please report it with this input";
 
 /// An error, or a remark such as those of the `explain` option.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -18,6 +21,24 @@ pub struct Diagnostic {
     pub position: Option<(String, u32, u32)>,
     /// For an error, the cause and the way out.
     pub message: String,
+}
+
+impl Diagnostic {
+    /// An error without a position.
+    pub(crate) fn error(message: impl ToString) -> Self {
+        Self {
+            is_error: true,
+            position: None,
+            message: message.to_string(),
+        }
+    }
+
+    /// The failure that has only this diagnostic.
+    pub(crate) fn alone(self) -> Error {
+        Error {
+            diagnostics: vec![self],
+        }
+    }
 }
 
 impl fmt::Display for Diagnostic {
@@ -43,32 +64,33 @@ pub struct Error {
     pub diagnostics: Vec<Diagnostic>,
 }
 
-/// Runs `step`, and keeps its diagnostics from the context's other handlers and from the terminal.
-pub(crate) fn capture<T>(
+/// Runs `step`, and reports a panic in it as an error at `location`.
+pub(crate) fn catching_panics<T, E: From<Reported>>(
+    location: Location,
+    step: impl FnOnce() -> Result<T, E>,
+) -> Result<T, E> {
+    catch_unwind(AssertUnwindSafe(step)).unwrap_or_else(|_| {
+        location.emit_error(INTERNAL_ERROR);
+        Err(Reported.into())
+    })
+}
+
+/// Runs `step` on a caller's module if that is valid, and gives diagnostics and panics as values.
+pub(crate) fn with_verified<T>(
     module: &mut Module,
-    step: impl FnOnce(&melior::Context, &mut Module) -> Option<T>,
+    step: impl FnOnce(&Context, &mut Module) -> Option<T>,
 ) -> Result<(T, Vec<Diagnostic>), Error> {
-    let context = module.context();
-    let (context, found) = (
-        pass_callbacks::as_context(&context),
-        Arc::new(Mutex::new(Vec::new())),
-    );
-    let sink = found.clone();
-    let handler = context.attach_diagnostic_handler(move |diagnostic| {
-        sink.lock()
-            .unwrap_or_else(PoisonError::into_inner)
-            .push(Diagnostic {
-                is_error: matches!(diagnostic.severity(), DiagnosticSeverity::Error),
-                position: Location::of(diagnostic.location()).position(),
-                message: diagnostic.to_string(),
-            });
-        true
+    let (context, root) = (module.context(), Op::of_module(module));
+    let context = pass_callbacks::as_context(&context);
+    let (outcome, diagnostics) = capture(context, || {
+        catching_panics(root.location(), || {
+            // Our code relies on what the verifier checks, and a builder checks nothing.
+            let value = root.verify().then(|| step(context, module));
+            value.flatten().ok_or(Reported)
+        })
     });
-    let value = step(context, module);
-    context.detach_diagnostic_handler(handler);
-    let diagnostics = std::mem::take(&mut *found.lock().unwrap_or_else(PoisonError::into_inner));
-    match value {
-        Some(value) => Ok((value, diagnostics)),
-        None => Err(Error { diagnostics }),
+    match outcome {
+        Ok(value) => Ok((value, diagnostics)),
+        Err(Reported) => Err(Error { diagnostics }),
     }
 }

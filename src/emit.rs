@@ -1,6 +1,6 @@
 //! From the targets' dialects to LLVM IR, assembly or an object.
 
-use crate::{Options, diagnostic::capture, target::FAMILIES};
+use crate::{Options, diagnostic::with_verified, target::FAMILIES};
 use melior::ir::Module;
 use mlir_atomics_conversions::{
     plan::Planner,
@@ -30,7 +30,7 @@ pub fn emit(
     let step = |_: &_, module: &mut Module| {
         emit_with(Op::of_module(module), None, format, opt_level, options).ok()
     };
-    capture(module, step).map(|(code, _)| code)
+    with_verified(module, step).map(|(code, _)| code)
 }
 
 /// Errors go to the context's handlers. With `outlined`, `root` holds only that LLVM module's atomics.

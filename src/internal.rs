@@ -1,7 +1,14 @@
 //! For this project's own tools. None of this is stable.
 
-pub use crate::emit::emit_with;
-pub use mlir_atomics_llvm::input::{Input, Outlined};
+pub use crate::{
+    driver::{
+        STACK_BYTES,
+        input::Input,
+        session::{Session, Stop, ToolSettings},
+        source::Reporting,
+    },
+    options::table::{OPTIONS, Takes},
+};
 
 use crate::{Options, Target, target::FAMILIES};
 use mlir_atomics_conversions::setup::{Lowering, Settings};
@@ -19,6 +26,11 @@ pub fn settings(options: &Options) -> Settings {
 
 pub fn target(target: &Target) -> Arc<dyn Lowering> {
     target.0.clone()
+}
+
+/// The target that the options name.
+pub fn target_of(options: &Options) -> Option<Target> {
+    options.target()
 }
 
 /// Reads a mapping table, and checks it against the words of every target.

@@ -1,6 +1,7 @@
 //! Lowers atomics with region bodies, orderings and scopes to Metal AIR, AMDGPU, x86 and NVPTX.
 //!
-//! Build ops with [`Access`] or parse them, lower them with [`run`] or in your own pass manager
+//! A [`Driver`] compiles MLIR or LLVM IR from bytes to bytes. To work on a module in memory,
+//! build ops with [`Access`] or parse them, lower them with [`run`] or in your own pass manager
 //! through [`add_pass`], and then go on with your own pipeline or call [`emit()`]. [`plan`] says
 //! without any IR what a target would do. Use the [`melior`] that this crate re-exports.
 //!
@@ -29,6 +30,8 @@
 
 mod builders;
 mod diagnostic;
+mod diagnostic_handler;
+mod driver;
 mod emit;
 #[doc(hidden)]
 pub mod internal;
@@ -42,6 +45,7 @@ mod target;
 
 pub use builders::{Access, atomic_yield, fence};
 pub use diagnostic::{Diagnostic, Error};
+pub use driver::{Compiled, Driver, OutputKind};
 pub use emit::emit;
 pub use matrix::support_matrix;
 pub use melior;

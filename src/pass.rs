@@ -1,7 +1,7 @@
 //! The passes, and adding them to a pass manager.
 
 use crate::{
-    Diagnostic, Error, OptionError, Options, Target, diagnostic::capture, pass_callbacks,
+    Diagnostic, Error, OptionError, Options, Target, diagnostic::with_verified, pass_callbacks,
     register_passes, target::FAMILIES,
 };
 use melior::{
@@ -120,15 +120,13 @@ pub fn run(
 ) -> Result<Vec<Diagnostic>, Error> {
     let step = |context: &Context, module: &mut Module| {
         let manager = PassManager::new(context);
-        // The passes rely on what the verifier checks, and a builder checks nothing.
-        Op::of_module(module).verify().then_some(())?;
         passes
             .iter()
             .try_for_each(|&pass| add_pass(manager.as_operation_pass_manager(), pass, options))
             .ok()?;
         manager.run(module).ok()
     };
-    capture(module, step).map(|((), remarks)| remarks)
+    with_verified(module, step).map(|((), remarks)| remarks)
 }
 
 /// Appends a pass to a pass manager.

@@ -1,16 +1,16 @@
 //! The Rust side of `cpp/Passes.cpp`.
 #![allow(unsafe_code)]
 
-use crate::{OptionError, Options, Pass, options::DESCRIPTIONS, registry::our_dialects};
+use crate::{
+    OptionError, Options, Pass,
+    diagnostic::catching_panics,
+    options::table::{OPTIONS, Takes},
+    registry::our_dialects,
+};
 use melior::{StringRef, dialect::DialectHandle, pass::OperationPassManager};
 use mlir_atomics_ir::Op;
 use mlir_sys::*;
-use std::{
-    cell::RefCell,
-    ffi::c_void,
-    panic::{AssertUnwindSafe, catch_unwind},
-    slice,
-};
+use std::{cell::RefCell, ffi::c_void, slice};
 
 #[repr(C)]
 struct OptionInfo {
@@ -61,15 +61,15 @@ unsafe fn lossy(text: MlirStringRef) -> String {
 }
 
 pub fn register_passes() {
-    let info = DESCRIPTIONS.iter().map(|option| OptionInfo {
+    let info = OPTIONS.iter().map(|option| OptionInfo {
         name: raw(option.name),
-        help: raw(option.help),
-        is_flag: option.is_flag,
+        help: raw(option.help().leak()),
+        is_flag: option.takes == Takes::Nothing,
     });
     let options = Vec::from_iter(info).leak().as_ptr();
     let callbacks = Callbacks {
         options,
-        option_count: DESCRIPTIONS.len(),
+        option_count: OPTIONS.len(),
         defaults,
         check,
         run,
@@ -112,9 +112,9 @@ extern "C" fn defaults() -> MlirStringRef {
 
 unsafe fn options(values: *const MlirStringRef) -> Result<Options, OptionError> {
     let mut options = Options::default();
-    for (option, &value) in DESCRIPTIONS
+    for (option, &value) in OPTIONS
         .iter()
-        .zip(unsafe { slice::from_raw_parts(values, DESCRIPTIONS.len()) })
+        .zip(unsafe { slice::from_raw_parts(values, OPTIONS.len()) })
     {
         if value.length > 0 {
             options.set(option.name, &unsafe { lossy(value) })?;
@@ -137,16 +137,11 @@ unsafe extern "C" fn run(pass: usize, values: *const MlirStringRef, root: MlirOp
         return false;
     };
     // A panic must not unwind into C++.
-    catch_unwind(AssertUnwindSafe(|| {
-        mlir_atomics_ir::catching_stale_handles(|| {
-            Pass::ALL[pass].run(root, &options.settings).is_ok()
-        })
-    }))
-    .unwrap_or_else(|_| {
-        root.location()
-            .emit_error("internal error in mlir-atomics; please report it with this input");
-        false
+    let run = || Pass::ALL[pass].run(root, &options.settings);
+    catching_panics(root.location(), || {
+        mlir_atomics_ir::catching_stale_handles(run)
     })
+    .is_ok()
 }
 
 unsafe extern "C" fn dependencies(registry: MlirDialectRegistry) {

@@ -126,16 +126,16 @@ fn errors_are_values_with_positions() {
         })
     };
 
+    let invalid = "model.py:12:5: error: 'mem.load' op cannot have the ordering release";
+    let error = mlir_atomics::emit(&mut load(Ordering::Release), Format::Asm, None, &options);
+    assert_eq!(error.unwrap_err().to_string(), invalid);
     let error = mlir_atomics::run(
         &mut load(Ordering::Release),
         &[Pass::ConvertAtomicToX86],
         &options,
     )
     .unwrap_err();
-    assert_eq!(
-        error.to_string(),
-        "model.py:12:5: error: 'mem.load' op cannot have the ordering release"
-    );
+    assert_eq!(error.to_string(), invalid);
     let error =
         mlir_atomics::emit(&mut load(Ordering::Acquire), Format::Asm, None, &options).unwrap_err();
     assert_eq!(

@@ -8,14 +8,6 @@ pub enum Failure {
     /// The command line is wrong.
     #[error("error: {0}")]
     Usage(String),
-    /// The input is wrong, in a way that is found before MLIR reads it.
-    #[error("{file}:{line}:{column}: error: {message}")]
-    Input {
-        file: String,
-        line: usize,
-        column: usize,
-        message: String,
-    },
     /// The input is wrong, and the text says where and why.
     #[error("{0}")]
     Described(String),

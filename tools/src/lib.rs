@@ -1,11 +1,9 @@
 //! The command-line tools of `mlir-atomics`. Each binary is a thin `main` over a module here.
 
 pub mod check;
+mod exit;
 mod failure;
-mod glue;
 mod input;
-mod language;
-mod limits;
 pub mod opt;
 mod output;
 mod process;

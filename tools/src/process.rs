@@ -1,14 +1,13 @@
 //! How every tool starts and ends.
 
-use crate::{Failure, glue};
+use crate::{Failure, exit::exit};
+use mlir_atomics::internal::STACK_BYTES;
 use std::thread;
 
 /// It replaces MLIR's `malloc` too, and keeps a large module's ops close together in memory.
 #[global_allocator]
 static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
 
-/// MLIR recurses over nested IR. Only the pages that it touches cost memory.
-const STACK_BYTES: usize = 512 << 20;
 /// The status that Rust gives a panic.
 const BUG: i32 = 101;
 
@@ -19,7 +18,7 @@ pub fn run_tool(tool: fn() -> Result<(), Failure>) -> ! {
         // Address space is limited, and most input needs little stack.
         Err(_) => Ok(tool()),
     };
-    glue::exit(match outcome {
+    exit(match outcome {
         Ok(Ok(())) => 0,
         Ok(Err(failure)) => failure.report(),
         Err(_) => BUG,

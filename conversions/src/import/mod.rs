@@ -1,6 +1,6 @@
 //! `--import-atomics`: other dialects' atomics become `atomic` and `mem` ops.
 
-mod julia;
+pub mod julia;
 pub mod llvm;
 mod memref;
 

@@ -1,9 +1,12 @@
 //! The command line of `dialect-opt`.
 
-use super::pass_flags::{self, PassFlag};
+use super::{option_flags::OptionFlags, pass_flags};
 use crate::{Failure, output};
 use clap::{Command, CommandFactory, FromArgMatches, Parser, ValueEnum, value_parser};
-use mlir_atomics::{Format, Options, Pass};
+use mlir_atomics::{
+    Driver, Format, Options, OutputKind,
+    internal::{Reporting, ToolSettings},
+};
 use std::{env, ffi::OsString, path::PathBuf};
 
 const EXAMPLES: &str = "\
@@ -42,47 +45,11 @@ pub struct Arguments {
     #[arg(long, requires = "target")]
     pub support_matrix: bool,
     #[command(flatten)]
-    pub lowering: Lowering,
+    pub options: OptionFlags,
     #[command(flatten)]
     pub mlir: MlirFlags,
     #[arg(skip)]
-    pub steps: Vec<PassFlag>,
-}
-
-/// The flags that only set pass options.
-#[derive(clap::Args)]
-#[command(next_help_heading = "Pass options")]
-pub struct Lowering {
-    /// The target of code that names none itself, such as metal-4.1, gfx942, x86-64-v3 or sm_90
-    #[arg(long)]
-    pub target: Option<String>,
-    /// Promises for every atomic: reassoc, no_nan, skip_unchanged, float_neighbour, coarse_grained, not_remote
-    #[arg(long, value_name = "PROMISES")]
-    assume: Vec<String>,
-    /// Use no float instruction that may flush subnormals
-    #[arg(long)]
-    exact_denormals: bool,
-    /// Say what each atomic became, by which rule, and which promise would make it faster
-    #[arg(long)]
-    explain: bool,
-    /// With cas-loop, make each atomic that ends as a loop an error
-    #[arg(long, value_name = "WHAT")]
-    deny: Option<String>,
-    /// With --emit=asm or obj, check each atomic in the final code against the mapping table
-    #[arg(long)]
-    pub audit: bool,
-    /// Whether lanes that share an address update it as one: auto, on or off [default: auto]
-    #[arg(long, value_name = "MODE")]
-    merge_lanes: Option<String>,
-    /// The index width of the host's pipeline [default: 64]
-    #[arg(long, value_name = "BITS")]
-    index_bitwidth: Option<String>,
-    /// The ordering of imported memref atomics [default: acq_rel]
-    #[arg(long, value_name = "ORDERING")]
-    import_ordering: Option<String>,
-    /// The scope of imported memref atomics [default: system]
-    #[arg(long, value_name = "SCOPE")]
-    import_scope: Option<String>,
+    pipelines: Vec<String>,
 }
 
 /// The flags that `mlir-opt` has too.
@@ -122,13 +89,30 @@ pub enum Emit {
 }
 
 impl Emit {
-    /// The format, if it is code and not MLIR.
-    pub fn code(self) -> Option<Format> {
+    fn kind(self) -> OutputKind {
         match self {
-            Self::Mlir | Self::Bytecode => None,
-            Self::Llvm => Some(Format::Llvm),
-            Self::Asm => Some(Format::Asm),
-            Self::Obj => Some(Format::Obj),
+            Self::Mlir => OutputKind::Mlir,
+            Self::Bytecode => OutputKind::Bytecode,
+            Self::Llvm => OutputKind::Code(Format::Llvm),
+            Self::Asm => OutputKind::Code(Format::Asm),
+            Self::Obj => OutputKind::Code(Format::Obj),
+        }
+    }
+}
+
+impl MlirFlags {
+    pub fn tool_settings(&self) -> ToolSettings {
+        ToolSettings {
+            reporting: match self.verify_diagnostics {
+                true => Reporting::Verified,
+                false => Reporting::Printed,
+            },
+            allows_unregistered_dialects: self.allow_unregistered_dialect,
+            prints_after_each_pass: self.mlir_print_ir_after_all,
+            prints_generic_ops: self.mlir_print_op_generic,
+            prints_locations: self.mlir_print_debuginfo,
+            uses_one_thread: self.mlir_disable_threading,
+            leaks_module: !self.split_input_file,
         }
     }
 }
@@ -142,63 +126,25 @@ impl Arguments {
             .collect();
         let matches = command.get_matches_from(words);
         let mut arguments = Self::from_arg_matches(&matches).map_err(Failure::usage)?;
-        arguments.steps = pass_flags::in_order(&matches);
-        arguments.check()?;
-        Ok(arguments)
-    }
-
-    fn check(&self) -> Result<(), Failure> {
-        if self.opt_level.is_some() && self.emit.code().is_none() {
-            return Err(Failure::usage(
-                "-O is LLVM's level, so it needs --emit=llvm, asm or obj",
-            ));
-        }
-        if self.lowering.audit && !matches!(self.emit, Emit::Asm | Emit::Obj) {
-            return Err(Failure::usage(
-                "--audit reads final code, so it needs --emit=asm or obj",
-            ));
-        }
-        if self.lowering.audit
-            && self
-                .steps
-                .iter()
-                .any(|step| step.runs(Pass::ConvertTargetToLlvm))
-        {
-            return Err(Failure::usage(
-                "--audit needs the target's ops; drop convert-target-to-llvm, which --emit runs itself",
-            ));
-        }
-        if self.mlir.split_input_file && matches!(self.emit, Emit::Bytecode | Emit::Obj) {
+        arguments.pipelines = pass_flags::in_order(&matches);
+        if arguments.mlir.split_input_file && matches!(arguments.emit, Emit::Bytecode | Emit::Obj) {
             return Err(Failure::usage(
                 "--split-input-file joins its outputs as text, so it needs --emit=mlir, llvm or asm",
             ));
         }
-        Ok(())
+        Ok(arguments)
     }
-}
 
-impl Lowering {
-    pub fn options(&self) -> Result<Options, Failure> {
-        let assume = self.assume.join(",");
-        let settings = [
-            ("target", self.target.as_deref()),
-            ("assume", (!assume.is_empty()).then_some(assume.as_str())),
-            ("exact-denormals", self.exact_denormals.then_some("true")),
-            ("explain", self.explain.then_some("true")),
-            ("audit", self.audit.then_some("true")),
-            ("merge-lanes", self.merge_lanes.as_deref()),
-            ("deny", self.deny.as_deref()),
-            ("index-bitwidth", self.index_bitwidth.as_deref()),
-            ("import-ordering", self.import_ordering.as_deref()),
-            ("import-scope", self.import_scope.as_deref()),
-        ];
-        let mut options = Options::default();
-        for (name, value) in settings {
-            if let Some(value) = value {
-                options.set(name, value).map_err(Failure::usage)?;
-            }
+    pub fn driver(&self, options: Options) -> Result<Driver, Failure> {
+        let mut driver = Driver::new(options).output(self.emit.kind());
+        for pipeline in &self.pipelines {
+            driver = driver.pipeline(pipeline);
         }
-        Ok(options)
+        if let Some(level) = self.opt_level {
+            driver = driver.opt_level(level);
+        }
+        driver.check_settings().map_err(Failure::usage)?;
+        Ok(driver)
     }
 }
 

@@ -8,13 +8,14 @@
 #include "llvm/Support/MemoryBuffer.h"
 #include "llvm/Support/SourceMgr.h"
 
-#include <cstdio>
-#include <cstdlib>
 #include <optional>
 
 using namespace mlir;
 
-/// One buffer of input, and the handler of the context's diagnostics while it lives.
+// src/driver/source.rs has the twin of this.
+enum class Reporting : uint8_t { ToContext, Printed, Verified };
+
+/// One buffer of input, and what handles the context's diagnostics while it lives.
 struct AtomicsSource {
   MLIRContext *context;
   std::shared_ptr<llvm::SourceMgr> manager = std::make_shared<llvm::SourceMgr>();
@@ -24,14 +25,14 @@ struct AtomicsSource {
 
 extern "C" {
 AtomicsSource *atomicsSourceCreate(MlirContext context, MlirStringRef name, MlirStringRef bytes,
-                                   bool verifyDiagnostics) {
+                                   Reporting reporting) {
   auto *source = new AtomicsSource{unwrap(context)};
   source->context->printOpOnDiagnostic(false);
   source->manager->AddNewSourceBuffer(
       llvm::MemoryBuffer::getMemBufferCopy(unwrap(bytes), unwrap(name)), llvm::SMLoc());
-  if (verifyDiagnostics)
+  if (reporting == Reporting::Verified)
     source->verifier.emplace(*source->manager, source->context);
-  else
+  else if (reporting == Reporting::Printed)
     source->printer.emplace(*source->manager, source->context);
   return source;
 }
@@ -70,11 +71,5 @@ bool atomicsWriteBytecode(MlirModule module, MlirStringCallback take, void *data
     return false;
   take(wrap(llvm::StringRef(bytes)), data);
   return true;
-}
-
-[[noreturn]] void atomicsExit(int status) {
-  llvm::outs().flush();
-  std::fflush(nullptr);
-  std::_Exit(status);
 }
 }

@@ -1,13 +1,14 @@
-//! Safe wrappers of `cpp/Source.cpp`, and of the little that melior leaves out.
+//! The Rust side of `cpp/Source.cpp`, and the little else that melior lacks for a driver.
 #![allow(unsafe_code)]
 
-use mlir_atomics::melior::{
+use crate::diagnostic_handler::append;
+use melior::{
     Context, StringRef,
     ir::{Module, operation::OperationPrintingFlags},
     pass::PassManager,
 };
 use mlir_sys::{MlirContext, MlirModule, MlirOpPrintingFlags, MlirStringRef};
-use std::{ffi::c_void, marker::PhantomData, slice};
+use std::{ffi::c_void, marker::PhantomData};
 
 type TakeBytes = unsafe extern "C" fn(MlirStringRef, *mut c_void);
 
@@ -16,7 +17,7 @@ unsafe extern "C" {
         context: MlirContext,
         name: MlirStringRef,
         bytes: MlirStringRef,
-        verify_diagnostics: bool,
+        reporting: Reporting,
     ) -> *mut c_void;
     fn atomicsSourceDestroy(source: *mut c_void);
     fn atomicsSourceParse(source: *mut c_void) -> MlirModule;
@@ -28,22 +29,33 @@ unsafe extern "C" {
         data: *mut c_void,
     );
     fn atomicsWriteBytecode(module: MlirModule, take: TakeBytes, data: *mut c_void) -> bool;
-    fn atomicsExit(status: i32) -> !;
 }
 
-/// MLIR text or bytecode. While it lives, it handles the context's diagnostics: it prints them
-/// with their source line, or checks them against its `expected-error` comments.
+/// Where diagnostics go while a [`Source`] lives.
+#[derive(Clone, Copy, Default, PartialEq, Eq)]
+#[repr(u8)]
+pub enum Reporting {
+    /// To the context's own handlers.
+    #[default]
+    ToContext,
+    /// To standard error, each with its source line.
+    Printed,
+    /// They are checked against the source's `expected-error` comments.
+    Verified,
+}
+
+/// One buffer of input.
 pub struct Source<'c> {
     raw: *mut c_void,
     context: PhantomData<&'c Context>,
 }
 
 impl<'c> Source<'c> {
-    pub fn new(context: &'c Context, name: &[u8], bytes: &[u8], verify_diagnostics: bool) -> Self {
+    pub fn new(context: &'c Context, name: &[u8], bytes: &[u8], reporting: Reporting) -> Self {
         let (name, bytes) = (string_ref(name), string_ref(bytes));
         Self {
-            // SAFETY: the glue copies the name and the bytes.
-            raw: unsafe { atomicsSourceCreate(context.to_raw(), name, bytes, verify_diagnostics) },
+            // SAFETY: the C++ side copies the name and the bytes.
+            raw: unsafe { atomicsSourceCreate(context.to_raw(), name, bytes, reporting) },
             context: PhantomData,
         }
     }
@@ -97,22 +109,9 @@ pub fn bytecode(module: &Module) -> Option<Vec<u8>> {
         .then_some(bytes)
 }
 
-/// Ends the process without running static destructors.
-pub fn exit(status: i32) -> ! {
-    unsafe { atomicsExit(status) }
-}
-
 fn string_ref(bytes: &[u8]) -> MlirStringRef {
     MlirStringRef {
         data: bytes.as_ptr().cast(),
         length: bytes.len(),
-    }
-}
-
-unsafe extern "C" fn append(bytes: MlirStringRef, vector: *mut c_void) {
-    // SAFETY: the bytes are a `std::string`'s, so not null, and the callers pass a `Vec<u8>`.
-    unsafe {
-        let bytes = slice::from_raw_parts(bytes.data.cast(), bytes.length);
-        (*vector.cast::<Vec<u8>>()).extend_from_slice(bytes);
     }
 }

@@ -1,0 +1,72 @@
+//! Collects a context's diagnostics. melior's handler cannot read a message that is not UTF-8.
+#![allow(unsafe_code)]
+
+use crate::Diagnostic;
+use melior::Context;
+use mlir_atomics_ir::Location;
+use mlir_sys::*;
+use std::{
+    ffi::c_void,
+    slice,
+    sync::{Mutex, PoisonError},
+};
+
+/// The passes' threads report into it too.
+type Found = Mutex<Vec<Diagnostic>>;
+
+/// Detaches the handler, after a panic too.
+struct Attached(MlirContext, MlirDiagnosticHandlerID);
+
+impl Drop for Attached {
+    fn drop(&mut self) {
+        unsafe { mlirContextDetachDiagnosticHandler(self.0, self.1) }
+    }
+}
+
+/// Runs `step`, and keeps its diagnostics from the context's other handlers and from the terminal.
+pub fn capture<T>(context: &Context, step: impl FnOnce() -> T) -> (T, Vec<Diagnostic>) {
+    let (context, found) = (context.to_raw(), Found::default());
+    let data = (&raw const found).cast_mut().cast();
+    // SAFETY: the handler is detached before `found` moves.
+    let handler = unsafe { mlirContextAttachDiagnosticHandler(context, Some(keep), data, None) };
+    let attached = Attached(context, handler);
+    let value = step();
+    drop(attached);
+    (
+        value,
+        found.into_inner().unwrap_or_else(PoisonError::into_inner),
+    )
+}
+
+unsafe extern "C" fn keep(raw: MlirDiagnostic, found: *mut c_void) -> MlirLogicalResult {
+    let mut message = Vec::<u8>::new();
+    let (severity, location, found) = unsafe {
+        mlirDiagnosticPrint(raw, Some(append), (&raw mut message).cast());
+        let location = melior::ir::Location::from_raw(mlirDiagnosticGetLocation(raw));
+        (
+            mlirDiagnosticGetSeverity(raw),
+            location,
+            &*found.cast::<Found>(),
+        )
+    };
+    let diagnostic = Diagnostic {
+        is_error: severity == MlirDiagnosticSeverity_MlirDiagnosticError,
+        position: Location::of(location).position(),
+        message: String::from_utf8_lossy(&message).into(),
+    };
+    (found.lock().unwrap_or_else(PoisonError::into_inner)).push(diagnostic);
+    MlirLogicalResult { value: 1 }
+}
+
+/// A callback of MLIR's printers.
+///
+/// # Safety
+/// `vector` must point to a `Vec<u8>`.
+pub unsafe extern "C" fn append(bytes: MlirStringRef, vector: *mut c_void) {
+    if bytes.length > 0 {
+        unsafe {
+            let bytes = slice::from_raw_parts(bytes.data.cast(), bytes.length);
+            (*vector.cast::<Vec<u8>>()).extend_from_slice(bytes);
+        }
+    }
+}

@@ -1,0 +1,172 @@
+//! The one driver: bytes and options in; bytes and diagnostics out.
+
+pub(crate) mod input;
+mod language;
+mod limits;
+mod preflight;
+pub(crate) mod session;
+pub(crate) mod source;
+
+use crate::{
+    Diagnostic, Error, Format, OptionError, Options, Pass, diagnostic::INTERNAL_ERROR,
+    diagnostic_handler::capture,
+};
+use input::Input;
+use session::{Session, Stop, ToolSettings};
+use std::panic::{AssertUnwindSafe, catch_unwind};
+
+/// MLIR and LLVM recurse over nested IR. Only the pages that they touch cost memory.
+pub const STACK_BYTES: usize = 512 << 20;
+
+/// What a [`Driver`] gives.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum OutputKind {
+    /// The module after the passes, as text.
+    #[default]
+    Mlir,
+    /// The module after the passes, as MLIR bytecode.
+    Bytecode,
+    /// The code of the whole module, which must have exactly one target.
+    Code(Format),
+}
+
+impl OutputKind {
+    fn format(self) -> Option<Format> {
+        match self {
+            Self::Code(format) => Some(format),
+            Self::Mlir | Self::Bytecode => None,
+        }
+    }
+}
+
+/// The result of [`Driver::compile`].
+#[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Compiled {
+    /// The output.
+    pub bytes: Vec<u8>,
+    /// The remarks, such as those of the `explain` option.
+    pub diagnostics: Vec<Diagnostic>,
+}
+
+/// Does what `dialect-opt` does, on bytes in memory.
+///
+/// It holds only settings, so threads may share one.
+///
+/// ```
+/// use mlir_atomics::{Driver, Format, Options, OutputKind, Pass};
+///
+/// let mut options = Options::default();
+/// options.set("target", "sm_80")?.set("explain", "true")?;
+/// let driver = Driver::new(options)
+///     .pass(Pass::ConvertAtomicToNvptx)
+///     .output(OutputKind::Code(Format::Asm));
+///
+/// let source = b"define void @add(ptr addrspace(1) %p, i32 %v) {
+///   atomicrmw add ptr addrspace(1) %p, i32 %v monotonic
+///   ret void
+/// }";
+/// let compiled = driver.compile("add.ll", source)?;
+/// assert!(String::from_utf8(compiled.bytes)?.contains("relaxed.sys.global.add"));
+/// assert!(compiled.diagnostics[0].to_string().starts_with("add.ll:2:3: remark"));
+///
+/// let error = driver.compile("bad.mlir", b"nonsense").unwrap_err();
+/// assert!(error.to_string().starts_with("bad.mlir:1:1: error"));
+/// # Ok::<(), Box<dyn std::error::Error>>(())
+/// ```
+#[derive(Clone, Debug, Default)]
+#[must_use]
+pub struct Driver {
+    options: Options,
+    pipelines: Vec<String>,
+    output: OutputKind,
+    opt_level: Option<u8>,
+}
+
+impl Driver {
+    /// A driver that runs no pass, and gives MLIR text.
+    pub fn new(options: Options) -> Self {
+        Self {
+            options,
+            pipelines: Vec::new(),
+            output: OutputKind::default(),
+            opt_level: None,
+        }
+    }
+
+    /// Appends a pass.
+    pub fn pass(self, pass: Pass) -> Self {
+        self.pipeline(pass.name())
+    }
+
+    /// Appends a textual pipeline of our passes and upstream's.
+    pub fn pipeline(mut self, pipeline: &str) -> Self {
+        self.pipelines.push(pipeline.into());
+        self
+    }
+
+    /// Sets what [`compile`](Self::compile) gives.
+    pub fn output(mut self, output: OutputKind) -> Self {
+        self.output = output;
+        self
+    }
+
+    /// Sets LLVM's optimisation level for code, 0 to 3. Without one, LLVM IR is unoptimised, and
+    /// assembly and objects are `-O2`.
+    pub fn opt_level(mut self, level: u8) -> Self {
+        self.opt_level = Some(level);
+        self
+    }
+
+    /// Reads and verifies MLIR text or bytecode, or LLVM IR text or bitcode, and runs the passes.
+    ///
+    /// `name` is the file in diagnostics. If it ends in `.mlir` or `.ll`, that says which language
+    /// text is in; otherwise the first line does. An error in the driver's own settings has no
+    /// position. Each call has its own MLIR context and its own stack.
+    pub fn compile(&self, name: &str, bytes: &[u8]) -> Result<Compiled, Error> {
+        let compile = || stacker::grow(STACK_BYTES, || self.compile_on_this_stack(name, bytes));
+        catch_unwind(AssertUnwindSafe(compile))
+            .unwrap_or_else(|_| Err(Diagnostic::error(INTERNAL_ERROR).alone()))
+    }
+
+    fn compile_on_this_stack(&self, name: &str, bytes: &[u8]) -> Result<Compiled, Error> {
+        let context = crate::context();
+        let session = Session::new(&context, self, ToolSettings::default())
+            .map_err(|cause| Diagnostic::error(cause).alone())?;
+        let input = Input::new(name.as_bytes(), bytes).map_err(Diagnostic::alone)?;
+        let (outcome, mut diagnostics) =
+            capture(&context, || session.process(&input, input.bytes()));
+        match outcome {
+            Ok(bytes) => return Ok(Compiled { bytes, diagnostics }),
+            Err(Stop::WrongCall(cause)) => diagnostics.push(Diagnostic::error(cause)),
+            Err(Stop::Reported) => {}
+        }
+        Err(Error { diagnostics })
+    }
+
+    fn runs(&self, pass: Pass) -> bool {
+        let is_separator = |c: char| !c.is_ascii_alphanumeric() && c != '-';
+        (self.pipelines.iter())
+            .flat_map(|pipeline| pipeline.split(is_separator))
+            .any(|word| word == pass.name())
+    }
+
+    /// Refuses settings that contradict each other.
+    #[doc(hidden)]
+    pub fn check_settings(&self) -> Result<(), OptionError> {
+        let (format, audits) = (self.output.format(), self.options.settings.audit);
+        let problem = if self.opt_level.is_some() && format.is_none() {
+            "-O is LLVM's level, so it needs --emit=llvm, asm or obj"
+        } else if matches!(self.opt_level, Some(4..)) {
+            "the optimisation levels are 0 to 3"
+        } else if audits && !matches!(format, Some(Format::Asm | Format::Obj)) {
+            "--audit reads final code, so it needs --emit=asm or obj"
+        } else if audits && self.runs(Pass::ConvertTargetToLlvm) {
+            "--audit needs the target's ops; drop convert-target-to-llvm, which --emit runs itself"
+        } else {
+            return Ok(());
+        };
+        Err(OptionError(problem.into()))
+    }
+}
