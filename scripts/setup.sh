@@ -44,6 +44,7 @@ add_llvm_repository() {
 install_packages() {
   wanted="$* $LIBRARY_PACKAGES"
   { has cc && has c++; } || wanted="$wanted build-essential"
+  has python3 || wanted="$wanted python3"
   has cargo || wanted="$wanted ca-certificates curl"
   # Debian's LLVM comes in parts, of which some may be missing.
   case $("$scripts/llvm-prefix.sh" || true) in
@@ -54,6 +55,10 @@ install_packages() {
     is_installed "$package" || missing="$missing $package"
   done
   # The tests read Metal's output with llvm-as-15. Newer distributions no longer have it.
+  # CI may not skip those tests, and its package lists may be empty until the update below.
+  if [ "${CI:-}" = true ] && ! has llvm-as-15; then
+    missing="$missing llvm-15"
+  fi
   if [ -z "$missing" ] && { has llvm-as-15 || ! is_offered llvm-15; }; then
     return
   fi

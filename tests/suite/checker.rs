@@ -1,6 +1,6 @@
 //! `dialect-check`: its models agree with published verdicts, and it finds a table's faults.
 
-use crate::support::{Run, assert_contains, repository, run, skip};
+use crate::support::{Missing, Run, assert_contains, repository, run, skip};
 use std::{collections::HashMap, env, fs, path::Path, process::Command};
 use tempfile::NamedTempFile;
 
@@ -46,7 +46,10 @@ fn our_own_tests_have_their_verdicts() {
 #[test]
 fn the_models_agree_with_the_published_corpus() {
     let Some(corpus) = env::var_os("LITMUS_CORPUS") else {
-        return skip("LITMUS_CORPUS names no folder of published litmus tests");
+        return skip(
+            Missing::LitmusCorpus,
+            "LITMUS_CORPUS names no folder of published litmus tests",
+        );
     };
     for (folder, model, count) in [
         ("c11", "rc11", 146),

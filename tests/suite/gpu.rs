@@ -1,6 +1,6 @@
 //! Compiles the tests in `tests/gpu`, and runs them if there is an NVIDIA GPU.
 
-use crate::support::{repository, run, skip};
+use crate::support::{Missing, repository, run, skip};
 use std::{path::Path, process::Command};
 
 /// The status of `run.py` without a GPU or CuPy.
@@ -21,7 +21,7 @@ fn litmus_tests_and_merged_lanes_compile_and_hold_on_a_gpu() {
     let ran = run(script("run.py").arg(&folder), b"");
     let report = ran.text();
     if ran.status == Some(SKIPPED) {
-        skip(report.trim().trim_start_matches("SKIPPED: "));
+        skip(Missing::Gpu, report.trim().trim_start_matches("SKIPPED: "));
     }
     assert!(
         matches!(ran.status, Some(0 | SKIPPED)),

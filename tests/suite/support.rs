@@ -38,8 +38,26 @@ pub fn assert_contains(text: &str, part: &str) {
     assert!(text.contains(part), "no `{part}` in:\n{text}");
 }
 
-/// Says that a check did not run. The test harness would hide `eprintln!`.
-pub fn skip(reason: &str) {
+/// What a check needs, and this machine lacks.
+pub enum Missing {
+    Gpu,
+    #[allow(dead_code, reason = "no test runs Apple's tools yet")]
+    AppleTools,
+    LitmusCorpus,
+    /// One that scripts/setup.sh installs.
+    Program,
+}
+
+/// Says that a check did not run. With `CI=true` it fails instead, if CI could have what is missing.
+#[track_caller]
+pub fn skip(missing: Missing, reason: &str) {
+    let is_ci = std::env::var_os("CI").is_some_and(|value| value == "true");
+    let is_excused = matches!(
+        missing,
+        Missing::Gpu | Missing::AppleTools | Missing::LitmusCorpus
+    );
+    assert!(is_excused || !is_ci, "CI may not skip this: {reason}");
+    // The test harness would hide `eprintln!`.
     let _ = std::io::Write::write_all(
         &mut std::io::stderr(),
         format!("SKIPPED: {reason}\n").as_bytes(),
@@ -58,6 +76,6 @@ pub fn assert_llvm_15_reads(text: &str) {
             )
             .success()
         }
-        Err(_) => skip("llvm-as-15 is not installed"),
+        Err(_) => skip(Missing::Program, "llvm-as-15 is not installed"),
     }
 }
