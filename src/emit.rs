@@ -62,8 +62,9 @@ fn lower_and_compile(
     refuse_unlowered(root)?;
     let target = only_target(root, options)?;
     let output = &*target;
-    for dialect in ["llvm", "rocdl"] {
-        root.context().load_dialect(dialect);
+    root.context().load_dialect("llvm");
+    for dialect in options.settings.registry.upstream_dialects() {
+        root.context().load(dialect);
     }
     let mut audit = options.settings.audit.then(Audit::default);
     if let Some(audit) = &mut audit {
@@ -94,7 +95,8 @@ fn lower_and_compile(
 
 fn refuse_unlowered(root: Op) -> Result<(), Reported> {
     let is_unlowered = |op: Op| {
-        (matches!(op.dialect(), "atomic" | "mem") && !op.name().ends_with(".yield"))
+        (matches!(op.dialect(), "atomic" | "mem")
+            && !matches!(op.name(), "atomic.yield" | "mem.yield"))
             || matches!(op.name(), "memref.atomic_rmw" | "memref.generic_atomic_rmw")
     };
     let refuse = |op: Op| -> Result<(), Error> {

@@ -146,6 +146,7 @@ unsafe extern "C" fn run(pass: usize, values: *const MlirStringRef, root: MlirOp
 
 unsafe extern "C" fn dependencies(registry: MlirDialectRegistry) {
     for dialect in our_dialects()
+        .chain(crate::target::REGISTRY.upstream_dialects())
         .map(DialectHandle::to_raw)
         .chain(upstream_dependencies())
     {
@@ -154,7 +155,7 @@ unsafe extern "C" fn dependencies(registry: MlirDialectRegistry) {
 }
 
 /// The upstream dialects whose ops the passes create.
-pub fn upstream_dependencies() -> [MlirDialectHandle; 9] {
+pub fn upstream_dependencies() -> [MlirDialectHandle; 8] {
     unsafe {
         [
             mlirGetDialectHandle__arith__(),
@@ -162,7 +163,6 @@ pub fn upstream_dependencies() -> [MlirDialectHandle; 9] {
             mlirGetDialectHandle__llvm__(),
             mlirGetDialectHandle__math__(),
             mlirGetDialectHandle__memref__(),
-            mlirGetDialectHandle__rocdl__(),
             mlirGetDialectHandle__scf__(),
             mlirGetDialectHandle__ub__(),
             mlirGetDialectHandle__vector__(),

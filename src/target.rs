@@ -2,7 +2,7 @@
 
 use crate::OptionError;
 use mlir_atomics_conversions::setup::{Family, Registry};
-use mlir_atomics_llvm::output::Output;
+use mlir_atomics_llvm::{input::FindGroup, output::Output};
 use std::{fmt, str::FromStr, sync::Arc};
 
 /// Gives `None` for a name that is not of its family.
@@ -11,6 +11,7 @@ type Parser = fn(&str) -> Option<Result<Arc<dyn Output>, String>>;
 macro_rules! targets {
     ($($folder:ident: $library:ident,)*) => {
         pub(crate) const FAMILIES: &[&Family] = &[$(&$library::FAMILY),*];
+        pub(crate) const GROUP_FINDERS: &[FindGroup] = &[$($library::FIND_GROUP),*];
         const PARSERS: &[Parser] = &[$($library::parse),*];
     };
 }

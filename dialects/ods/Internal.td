@@ -9,6 +9,8 @@ def Internal_Dialect : Dialect {
   let discardableAttrs = (ins
       // On an op of the llvm dialect: the atomic that it came from, for the audit.
       "::mlir::IntegerAttr":$tag,
+      // On a `mem.fence` that was imported: it orders only workgroup memory.
+      "::mlir::UnitAttr":$workgroup_memory_only,
       // On a helper for LLVM IR input: where each of its parameters may point.
       "::mlir::DenseI64ArrayAttr":$origins,
       // On a helper: why its lanes may not merge. It is empty if they may.

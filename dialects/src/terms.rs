@@ -69,7 +69,7 @@ impl Query {
             .value(&ORDER, self.strongest_ordering())
             .value(&SCOPE, self.scope);
         if self.operation == Operation::Fence {
-            return facts;
+            return facts.word_if(Space::Workgroup.name(), self.space == Space::Workgroup);
         }
         let element = type_word(self.ty.element);
         let facts = (ACCESS_WORDS.iter().fold(facts, add))

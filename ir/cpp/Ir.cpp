@@ -14,14 +14,6 @@
 using namespace mlir;
 
 extern "C" {
-/// Whether the op itself, apart from its regions, may touch memory.
-bool atomicsHasOwnEffects(MlirOperation handle) {
-  Operation *op = unwrap(handle);
-  if (auto effects = dyn_cast<MemoryEffectOpInterface>(op))
-    return !effects.hasNoEffect();
-  return !op->hasTrait<OpTrait::HasRecursiveMemoryEffects>();
-}
-
 MlirOperation atomicsPreviousOp(MlirOperation op) { return wrap(unwrap(op)->getPrevNode()); }
 
 MlirOperation atomicsLastOp(MlirBlock block) {

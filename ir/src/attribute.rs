@@ -146,6 +146,16 @@ impl Attr {
         }
     }
 
+    /// The words of one of upstream's enumerations or sets of flags, such as `#llvm.linkage<weak>`.
+    pub fn keywords(self) -> Vec<String> {
+        let text = self.to_string();
+        let inside = text.split_once('<').map_or("", |(_, rest)| rest);
+        let words = inside
+            .split([',', ' ', '>'])
+            .filter(|word| !word.is_empty());
+        words.map(String::from).collect()
+    }
+
     pub fn as_type(self) -> Option<Type> {
         unsafe { mlirAttributeIsAType(self.0).then(|| Type(mlirTypeAttrGetValue(self.0))) }
     }

@@ -7,7 +7,15 @@ use mlir_sys::*;
 use std::{borrow::Cow, ffi::c_void, slice};
 
 unsafe extern "C" {
-    pub fn atomicsHasOwnEffects(op: MlirOperation) -> bool;
+    pub fn atomicsDeclaredMemoryEffects(op: MlirOperation) -> i32;
+    pub fn atomicsHasAffineDivisionByUnknown(op: MlirOperation) -> bool;
+    pub fn atomicsDescribeIntrinsic(name: MlirStringRef, declared: *mut crate::Declared) -> bool;
+    pub fn atomicsRestrictMemory(effects: MlirAttribute, declared: *mut crate::Declared);
+    pub fn atomicsVisitSymbolUses(
+        op: MlirOperation,
+        visit: unsafe extern "C" fn(MlirStringRef, *mut c_void),
+        data: *mut c_void,
+    ) -> bool;
     pub fn atomicsPreviousOp(op: MlirOperation) -> MlirOperation;
     pub fn atomicsLastOp(block: MlirBlock) -> MlirOperation;
     pub fn atomicsPark(op: MlirOperation, block: MlirBlock);
@@ -117,6 +125,10 @@ handle!(
 impl Context {
     pub fn of(context: &melior::Context) -> Self {
         Self(context.to_raw())
+    }
+
+    pub fn load(self, dialect: DialectHandle) {
+        unsafe { mlirDialectHandleLoadDialect(dialect.to_raw(), self.0) };
     }
 
     pub fn load_dialect(self, name: &str) {

@@ -150,6 +150,12 @@ impl Op {
         self.attr(name)?.as_string()
     }
 
+    /// Whether the attribute is an enumeration or a set of flags that holds one of the words.
+    pub fn has_keyword(self, name: &str, words: &[&str]) -> bool {
+        let own = self.attr(name).map_or(Vec::new(), Attr::keywords);
+        own.iter().any(|word| words.contains(&word.as_str()))
+    }
+
     pub fn attrs(self) -> Vec<(String, Attr)> {
         let count = unsafe { mlirOperationGetNumAttributes(self.live()) };
         (0..count)
@@ -169,12 +175,34 @@ impl Op {
         unsafe { mlirOperationRemoveAttributeByName(self.live(), string_ref(name)) };
     }
 
-    /// Whether the op itself, apart from its regions, may touch memory.
-    pub fn has_own_effects(self) -> bool {
-        unsafe { atomicsHasOwnEffects(self.live()) }
+    /// Whether the op itself, apart from its regions, touches memory. `None` if it does not say.
+    pub(crate) fn declares_memory_effects(self) -> Option<bool> {
+        let answer = unsafe { atomicsDeclaredMemoryEffects(self.live()) };
+        (answer >= 0).then_some(answer > 0)
     }
 
-    /// Whether it touches no memory and cannot trap, so that it may run where it did not.
+    /// Whether the op itself, apart from its regions, may touch memory.
+    pub fn has_own_effects(self) -> bool {
+        self.declares_memory_effects() != Some(false)
+    }
+
+    /// Whether an affine map or set of its own divides by anything but a positive constant.
+    pub(crate) fn has_affine_division_by_unknown(self) -> bool {
+        unsafe { atomicsHasAffineDivisionByUnknown(self.live()) }
+    }
+
+    /// A name for each reference to a symbol in or under it. `None` if an unknown op may hide some.
+    pub fn symbol_uses(self) -> Option<Vec<String>> {
+        unsafe extern "C" fn push(name: MlirStringRef, names: *mut c_void) {
+            unsafe { (*names.cast::<Vec<String>>()).push(text(name).into()) }
+        }
+        let mut names = Vec::<String>::new();
+        unsafe { atomicsVisitSymbolUses(self.live(), push, (&raw mut names).cast()) }
+            .then_some(names)
+    }
+
+    /// Whether upstream says that it touches no memory and cannot trap. That is enough to erase it
+    /// when it is unused. To run it on another path, ask `is_speculatable`.
     pub fn is_pure(self) -> bool {
         unsafe { atomicsIsPure(self.live()) }
     }

@@ -27,6 +27,16 @@ impl Value {
         unsafe { mlirValueIsAOpResult(self.live()).then(|| Op(mlirOpResultGetOwner(self.live()))) }
     }
 
+    /// Its position among its op's results or its block's arguments.
+    pub fn position(self) -> usize {
+        unsafe {
+            match mlirValueIsAOpResult(self.live()) {
+                true => mlirOpResultGetResultNumber(self.0) as usize,
+                false => mlirBlockArgumentGetArgNumber(self.0) as usize,
+            }
+        }
+    }
+
     /// The block that defines it.
     pub fn block(self) -> Option<Block> {
         match self.defining_op() {

@@ -138,11 +138,4 @@ bool atomicsConvertToLlvm(MlirOperation handle, const AtomicsConversion *how) {
   reconcileUnrealizedCasts(casts);
   return true;
 }
-
-/// Visits the name of each symbol that the op, or one under it, refers to.
-void atomicsVisitSymbolUses(MlirOperation op, void (*visit)(MlirStringRef, void *), void *data) {
-  if (auto uses = SymbolTable::getSymbolUses(unwrap(op)))
-    for (const SymbolTable::SymbolUse &use : *uses)
-      visit(wrap(use.getSymbolRef().getRootReference().getValue()), data);
-}
 }

@@ -14,21 +14,6 @@ using namespace llvm;
 using namespace atomics;
 
 namespace {
-void removeStackStandIns(Module &helpers) {
-  for (Function &marker : make_early_inc_range(helpers)) {
-    if (!marker.getName().starts_with(stackMarkerPrefix))
-      continue;
-    for (User *user : make_early_inc_range(marker.users())) {
-      auto *call = cast<CallInst>(user);
-      auto *slot = cast<Instruction>(call->getArgOperand(0));
-      slot->replaceAllUsesWith(call->getArgOperand(1));
-      call->eraseFromParent();
-      slot->eraseFromParent();
-    }
-    marker.eraseFromParent();
-  }
-}
-
 /// Makes what the input has win over the helpers' copy, except a declaration whose type changed.
 void deferToInput(Module &helpers, Module &input) {
   helpers.setTargetTriple(input.getTargetTriple());
@@ -45,12 +30,17 @@ void deferToInput(Module &helpers, Module &input) {
   }
 }
 
-/// Metadata about the atomic still holds if it came back as one atomic of the same kind.
+/// Metadata about the atomic still holds if it came back as one atomic of the same kind. The spaces
+/// that its address is not in hold for every access.
 void restoreMetadata(const Site &site, Function &helper) {
   SmallVector<Instruction *> found;
   for (Instruction &instruction : instructions(helper))
     if (instruction.isAtomic() || isa<CallInst>(instruction))
       found.push_back(&instruction);
+  for (auto [kind, node] : site.metadata)
+    for (Instruction *instruction : found)
+      if (kind == LLVMContext::MD_noalias_addrspace && !isa<FenceInst, CallInst>(instruction))
+        instruction->setMetadata(kind, node);
   if (helper.size() == 1 && found.size() == 1 && found[0]->getOpcode() == site.opcode &&
       found[0]->getType() == site.type)
     for (auto [kind, node] : site.metadata)
@@ -128,8 +118,6 @@ bool atomicsInputRetarget(Input *input, const char *tripleName, const char *layo
 
 bool atomicsInputInline(Input *input, LLVMModuleRef lowered) {
   Module &module = input->module;
-  removeStackStandIns(*unwrap(lowered));
-  removeStackStandIns(module);
   StripDebugInfo(*unwrap(lowered));
   // Bitcode is the way from one context to another.
   SmallString<0> bitcode;
@@ -152,7 +140,7 @@ bool atomicsInputInline(Input *input, LLVMModuleRef lowered) {
   for (Function &function : make_early_inc_range(module)) {
     if (isJuliaModify(&function) && !function.use_empty())
       return input->fail("@" + function.getName() + " may only be used by a plain call");
-    if ((isJuliaModify(&function) || isAirAtomic(&function)) && function.use_empty())
+    if (isJuliaModify(&function))
       function.eraseFromParent();
   }
   return true;

@@ -9,9 +9,8 @@
 #include "llvm/Transforms/Utils/ValueMapper.h"
 
 namespace atomics {
-/// Names that every target can spell.
+/// Every target can spell it.
 constexpr llvm::StringLiteral helperPrefix = "__atomics_helper_";
-constexpr llvm::StringLiteral stackMarkerPrefix = "__atomics_stack_";
 
 /// The call that stands where an atomic stood, and what MLIR would drop of that atomic.
 struct Site {
@@ -34,6 +33,8 @@ struct Input {
   llvm::DenseMap<const llvm::Value *, mlir::LocationAttr> places{0};
   std::vector<Site> sites;
   std::vector<Exposed> exposed;
+  /// Metadata that the importer drops, and the attribute that means the same.
+  std::vector<std::pair<std::string, std::string>> keptMetadata;
   bool hasSubwordAtomic = false;
 
   bool fail(const llvm::Twine &message) const {
@@ -44,10 +45,6 @@ struct Input {
 
 inline bool isJuliaModify(const llvm::Function *function) {
   return function && function->getName().starts_with("julia.atomicmodify.");
-}
-
-inline bool isAirAtomic(const llvm::Function *function) {
-  return function && function->getName().starts_with("air.atomic.");
 }
 
 /// MLIR's importer needs a name for every symbol.

@@ -69,6 +69,14 @@ LLVMModuleRef atomicsTranslate(MlirOperation code, LLVMContextRef context) {
                   .release());
 }
 
+const char *atomicsOpcodeName(LLVMValueRef instruction) {
+  return unwrap<Instruction>(instruction)->getOpcodeName();
+}
+
+unsigned atomicsArgumentNumber(LLVMValueRef argument) {
+  return unwrap<Argument>(argument)->getArgNo();
+}
+
 /// 1 or 0, and -1 for an unknown CPU.
 int atomicsCpuHas(const char *tripleName, const char *cpu, const char *feature) {
   atomicsInitializeTargets();

@@ -1,10 +1,8 @@
-// Moves each atomic into a helper function, with the facts that its lowering depends on.
+// Moves each atomic into a helper function.
 #include "Input.h"
 #include "mlir/IR/BuiltinOps.h"
-#include "llvm/Analysis/ValueTracking.h"
 #include "llvm/IR/IRBuilder.h"
 #include "llvm/IR/InstIterator.h"
-#include "llvm/IR/PatternMatch.h"
 #include "llvm/Transforms/Utils/Cloning.h"
 #include "llvm/Transforms/Utils/Local.h"
 
@@ -12,13 +10,8 @@ using namespace llvm;
 using namespace atomics;
 
 namespace {
-Function *calleeOf(Instruction &instruction) {
-  auto *call = dyn_cast<CallInst>(&instruction);
-  return call ? dyn_cast<Function>(call->getCalledOperand()) : nullptr;
-}
-
 Value *addressOf(Instruction &atomic) {
-  if (isa<FenceInst>(atomic) || isAirAtomic(calleeOf(atomic)))
+  if (isa<FenceInst>(atomic))
     return nullptr;
   Value *address = atomic.getOperand(isa<StoreInst>(atomic) ? 1 : 0);
   return address->getType()->isPointerTy() && !isa<Function>(address) ? address : nullptr;
@@ -29,49 +22,6 @@ bool isSubword(Instruction &atomic) {
   if (type->isStructTy() && type->getStructNumElements())
     type = type->getStructElementType(0);
   return type->isSized() && atomic.getDataLayout().getTypeStoreSize(type).getKnownMinValue() < 4;
-}
-
-bool isOnStack(Value *address) {
-  SmallVector<const Value *> objects;
-  getUnderlyingObjects(address, objects, nullptr, /*MaxLookup=*/0);
-  return !objects.empty() && all_of(objects, IsaPred<AllocaInst>);
-}
-
-/// The atomic, in order with the mask before it and the test after it that x86 does in the same
-/// instruction.
-SmallVector<Instruction *> withBitTest(Instruction *atomic) {
-  using namespace PatternMatch;
-  SmallVector<Instruction *> group{atomic};
-  auto *rmw = dyn_cast<AtomicRMWInst>(atomic);
-  const Triple &triple = atomic->getModule()->getTargetTriple();
-  if (!rmw || !rmw->hasOneUse() || !(triple.isX86() || triple.empty()) ||
-      !is_contained({AtomicRMWInst::And, AtomicRMWInst::Or, AtomicRMWInst::Xor},
-                    rmw->getOperation()))
-    return group;
-  auto bit = m_Shl(m_One(), m_Value());
-  Value *mask = rmw->getValOperand(), *inverted;
-  if (isa<Instruction>(mask) && match(mask, m_Not(m_CombineAnd(bit, m_Value(inverted))))) {
-    group.insert(group.begin(), cast<Instruction>(mask));
-    mask = inverted;
-  }
-  if (isa<Instruction>(mask) && match(mask, bit))
-    group.insert(group.begin(), cast<Instruction>(mask));
-
-  auto isAtHand = [&](Value *value) {
-    return isa<ConstantData>(value) || value == rmw->getValOperand() || is_contained(group, value);
-  };
-  auto takeUser = [&](auto isWanted) {
-    auto *user = group.back()->hasOneUse() ? group.back()->user_back() : nullptr;
-    bool fits = user && isWanted(user) && user->getParent() == atomic->getParent() &&
-                all_of(user->operands(), isAtHand);
-    if (fits)
-      group.push_back(user);
-    return fits;
-  };
-  if (!takeUser([](Instruction *user) { return user->isBitwiseLogicOp(); }))
-    return {atomic};
-  takeUser([](Instruction *user) { return isa<ICmpInst>(user); });
-  return group;
 }
 
 /// `copy`, with poison for each field that no user of the struct `original` reads.
@@ -88,20 +38,7 @@ Value *usedFields(IRBuilder<> &builder, Instruction &original, Value *copy) {
   return result;
 }
 
-/// An alloca that stands for `address`. The marker call keeps passes from promoting it, and tells
-/// the way back what to put in its place.
-Value *stackStandIn(IRBuilder<> &builder, Value *address) {
-  Type *pointer = address->getType();
-  unsigned space = pointer->getPointerAddressSpace();
-  Value *slot = builder.CreateAlloca(builder.getInt32Ty(), space, builder.getInt32(4));
-  FunctionCallee marker = builder.GetInsertBlock()->getModule()->getOrInsertFunction(
-      (stackMarkerPrefix + Twine(space)).str(), builder.getVoidTy(), pointer, pointer);
-  builder.CreateCall(marker, {slot, address});
-  return slot;
-}
-
-Function *outline(Input &input, Instruction *atomic) {
-  SmallVector<Instruction *> group = withBitTest(atomic);
+Function *outline(Input &input, Instruction *atomic, ArrayRef<Instruction *> group) {
   Instruction *last = group.back();
   Value *address = addressOf(*atomic);
   SetVector<Value *> arguments;
@@ -115,14 +52,12 @@ Function *outline(Input &input, Instruction *atomic) {
   Type *result = last->use_empty() ? Type::getVoidTy(context) : last->getType();
   auto parameters = map_to_vector(arguments, [](Value *value) { return value->getType(); });
   Function *helper =
-      Function::Create(FunctionType::get(result, parameters, false), GlobalValue::ExternalLinkage,
+      Function::Create(FunctionType::get(result, parameters, false), GlobalValue::InternalLinkage,
                        helperPrefix + Twine(input.sites.size()), input.module);
   IRBuilder<> builder(BasicBlock::Create(context, "", helper));
   DenseMap<Value *, Value *> inner;
   for (auto [argument, parameter] : zip(arguments, helper->args()))
     inner[argument] = &parameter;
-  if (address && isOnStack(address))
-    inner[address] = stackStandIn(builder, inner.lookup(address));
   for (Instruction *member : group) {
     Instruction *copy = builder.Insert(member->clone());
     copy->setDebugLoc({});
@@ -185,21 +120,22 @@ void prune(Module &module) {
 }
 } // namespace
 
-/// The helpers and all that they call, in MLIR. The input keeps only calls of them.
-extern "C" MlirModule atomicsInputOutline(Input *input) {
-  std::vector<Instruction *> found;
-  for (Function &function : input->module)
-    for (Instruction &instruction : instructions(function))
-      if (Function *callee = calleeOf(instruction);
-          instruction.isAtomic() || isJuliaModify(callee) || isAirAtomic(callee))
-        found.push_back(&instruction);
+/// Moves the atomic and the rest of its group to a new helper function, and gives that.
+extern "C" LLVMValueRef atomicsInputOutline(Input *input, LLVMValueRef atomic, LLVMValueRef *group,
+                                            size_t count) {
+  input->hasSubwordAtomic |= isSubword(*unwrap<Instruction>(atomic));
+  return wrap(outline(*input, unwrap<Instruction>(atomic),
+                      ArrayRef(unwrap<Instruction>(group, count), count)));
+}
 
-  exposeSymbols(*input);
+/// The helpers and all that they call, in MLIR. The input keeps only calls of them.
+extern "C" MlirModule atomicsInputImportHelpers(Input *input) {
   SetVector<const GlobalValue *> needed;
-  for (Instruction *atomic : found) {
-    input->hasSubwordAtomic |= isSubword(*atomic);
-    needed.insert(outline(*input, atomic));
+  for (Site &site : input->sites) {
+    site.call->getCalledFunction()->setLinkage(GlobalValue::ExternalLinkage);
+    needed.insert(site.call->getCalledFunction());
   }
+  exposeSymbols(*input);
   for (size_t next = 0; next < needed.size(); ++next)
     for (const Instruction &instruction : instructions(cast<Function>(needed[next])))
       for (const Value *operand : instruction.operands())

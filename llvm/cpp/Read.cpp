@@ -20,10 +20,6 @@ using mlir::FileLineColLoc;
 
 namespace {
 constexpr StringLiteral indexFile = "<index>";
-/// Metadata that the importer drops, and the attribute that means the same.
-constexpr std::pair<StringLiteral, StringLiteral> memoryTags[] = {
-    {"amdgpu.no.fine.grained.memory", "rocdl.no_fine_grained_memory"},
-    {"amdgpu.no.remote.memory", "rocdl.no_remote_memory"}};
 
 std::unique_ptr<Module> parseText(std::unique_ptr<MemoryBuffer> buffer, LLVMContext &context,
                                   FileLineColLoc file, AsmParserContext &positions) {
@@ -88,7 +84,7 @@ MlirModule atomics::import(Input &input, std::unique_ptr<Module> copy, ValueToVa
   std::vector<const Instruction *> originals = numberInstructions(input, *copy, copies);
   mlir::MLIRContext *context = input.file.getContext();
   mlir::registerLLVMDialectImport(*context);
-  for (StringRef dialect : {"llvm", "dlti", "rocdl"})
+  for (StringRef dialect : {"llvm", "dlti"})
     context->getOrLoadDialect(dialect);
 
   auto originalAt = [&](mlir::Location location) -> const Instruction * {
@@ -119,7 +115,7 @@ MlirModule atomics::import(Input &input, std::unique_ptr<Module> copy, ValueToVa
 
   module->walk([&](mlir::Operation *op) {
     if (const Instruction *original = originalAt(op->getLoc()))
-      for (auto [metadata, attribute] : memoryTags)
+      for (auto &[metadata, attribute] : input.keptMetadata)
         if (op->getName().getStringRef() == "llvm.atomicrmw" && original->getMetadata(metadata))
           op->setAttr(attribute, mlir::UnitAttr::get(context));
     op->setLoc(place(op->getLoc()));
@@ -164,6 +160,15 @@ Input *atomicsInputParse(MlirContext diagnostics, LLVMContextRef context, MlirSt
 }
 
 void atomicsInputDestroy(Input *input) { delete input; }
+
+void atomicsInputKeepMetadata(Input *input, const char *metadata, const char *attribute) {
+  input->keptMetadata.emplace_back(metadata, attribute);
+}
+
+MlirLocation atomicsInputPlace(Input *input, LLVMValueRef instruction) {
+  mlir::LocationAttr place = input->places.lookup(llvm::unwrap(instruction));
+  return ::wrap(place ? mlir::Location(place) : input->file);
+}
 
 MlirModule atomicsInputImport(Input *input) {
   ValueToValueMapTy copies;

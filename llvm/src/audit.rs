@@ -6,7 +6,7 @@ use crate::{
 };
 use indexmap::IndexMap;
 use mlir_atomics_conversions::{
-    analysis::Origin,
+    analysis::Origins,
     import,
     plan::Planner,
     setup::{Settings, TargetOpKind},
@@ -58,7 +58,7 @@ impl Audit {
             let (mut query, access) = import::llvm::read(op, settings)?;
             if let Some(access) = access {
                 query.space = planner
-                    .space(access.address.base.ty(), Origin::Unknown)
+                    .space(access.address.base.ty(), Origins::default())
                     .map_err(|cause| op.error(cause))?;
             }
             let kind = match query.operation {

@@ -147,11 +147,11 @@ impl<'a> Session<'a> {
         name: &[u8],
         bytes: &[u8],
     ) -> Result<(Module<'a>, Option<Outlined<'a>>), Reported> {
-        let input = llvm::Input::parse(self.context, name, bytes)?;
+        let input = llvm::Input::parse(self.context, name, bytes, crate::target::REGISTRY)?;
         if self.driver.output.format().is_none() {
             return Ok((input.import()?, None));
         }
-        let (outlined, helpers) = input.outline()?;
+        let (outlined, helpers) = input.outline(crate::target::GROUP_FINDERS)?;
         Ok((helpers, Some(outlined)))
     }
 

@@ -1,6 +1,7 @@
 //! Tests that run the tools as a user does. They share one binary, to keep linking short.
 
 mod amdgpu;
+mod analysis;
 mod audit;
 mod bad_input;
 mod checker;

@@ -186,3 +186,24 @@ fn no_unit_test_stands_where_it_never_runs() {
         }
     }
 }
+
+#[test]
+fn shared_code_names_no_vendor() {
+    let vendor =
+        regex::Regex::new(r#"(?i)\b(nvvm|rocdl|amdgcn|__nv_|__ocml_|gfx\d|sm_\d)|"air\."#).unwrap();
+    for folder in ["ir", "dialects", "conversions", "llvm"] {
+        let root = repository().join(folder);
+        let cpp = fs::read_dir(root.join("cpp")).into_iter().flatten();
+        for file in rust_files(&root.join("src"))
+            .into_iter()
+            .chain(cpp.map(|entry| entry.unwrap().path()))
+        {
+            let code = code(&file);
+            // One message gives a chip as an example.
+            let named = code
+                .lines()
+                .find(|line| vendor.is_match(line) && !line.contains("such as"));
+            assert_eq!(named, None, "{}", file.display());
+        }
+    }
+}

@@ -1,17 +1,25 @@
 //! Questions about the IR. Nothing here rewrites an atomic.
 
 mod accesses;
+mod addresses;
 mod body;
+mod calls;
 mod kernels;
+mod mlir_program;
 mod origins;
+mod program;
 mod spaces;
 mod symbols;
+mod vendors;
 
 pub use accesses::AccessReader;
+pub use addresses::{address_sources, is_kernel_argument};
 pub use body::{
-    BodyChecker, is_annotation, is_speculatable, never_returns, reverse_postorder,
-    touches_no_memory, trapping_blocks,
+    BodyChecker, is_annotation, is_debug_info, never_returns, reverse_postorder, trapping_blocks,
 };
-pub use kernels::Kernels;
-pub use origins::{Origin, Origins, address_sources, is_kernel_argument};
-pub use symbols::{Symbols, callee_name, is_call, module_of};
+pub use kernels::KernelAnalysis;
+pub use mlir_program::{MlirProgram, describe_at, function_of};
+pub use origins::{Origin, Origins};
+pub use program::{Definition, Event, Passing, Program, Role};
+pub use symbols::{Symbols, callee_name, has_body, is_call, is_exit, is_local, module_of};
+pub use vendors::{Vendor, Vendors, call_attributes};

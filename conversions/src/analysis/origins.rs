@@ -1,80 +1,94 @@
-//! Follows an address back to where it came from.
+//! The places that an address may point to, as a set.
 
-use mlir_atomics_ir::{Op, Value};
-use rustc_hash::{FxHashMap, FxHashSet};
+use mlir_atomics_dialects::{Space, views::WrittenSpace};
+use std::ops::BitOr;
 
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
 pub enum Origin {
-    /// Only allocas.
+    /// Memory whose space some type on the way names.
+    Space(WrittenSpace),
+    /// The stack of the thread that made the address.
     Stack,
-    /// Only the arguments of kernels.
-    KernelArgument,
+    /// Memory that the host passed, or a variable of the module.
+    Host,
     Unknown,
 }
 
-/// Remembers answers, so it must not outlive a change to the IR.
-#[derive(Default)]
-pub struct Origins(FxHashMap<Value, Origin>);
+/// Higher numbers are no space that has atomics.
+const NUMBERED_SPACES: u32 = 32;
+const UNNUMBERED: [Origin; 7] = [
+    Origin::Unknown,
+    Origin::Stack,
+    Origin::Host,
+    Origin::Space(WrittenSpace::Named(Space::Global)),
+    Origin::Space(WrittenSpace::Named(Space::Workgroup)),
+    Origin::Space(WrittenSpace::Named(Space::Private)),
+    Origin::Space(WrittenSpace::Named(Space::Buffer)),
+];
+
+/// It is empty for an address that is null or undefined on every path.
+#[derive(Clone, Copy, Default, PartialEq, Eq, Hash)]
+pub struct Origins {
+    all: u64,
+    /// Those that reach the address from outside a parallel region, whose threads all get the same.
+    shared: u64,
+}
+
+impl From<Origin> for Origins {
+    fn from(origin: Origin) -> Self {
+        let bit = match origin {
+            Origin::Space(WrittenSpace::Number(number)) if number < NUMBERED_SPACES => number,
+            _ => {
+                NUMBERED_SPACES
+                    + UNNUMBERED
+                        .iter()
+                        .position(|&other| other == origin)
+                        .unwrap_or(0) as u32
+            }
+        };
+        Self::from_bits(1 << bit)
+    }
+}
+
+impl BitOr for Origins {
+    type Output = Self;
+
+    fn bitor(self, other: Self) -> Self {
+        Self {
+            all: self.all | other.all,
+            shared: self.shared | other.shared,
+        }
+    }
+}
 
 impl Origins {
-    pub fn of(&mut self, address: Value) -> Origin {
-        let (mut pending, mut seen) = (vec![address], FxHashSet::default());
-        let mut common = None;
-        while let Some(value) = pending.pop() {
-            if !seen.insert(value) {
-                continue;
-            }
-            let origin = match (self.0.get(&value), address_sources(value)) {
-                (Some(&origin), _) => origin,
-                (None, Some(sources)) => {
-                    pending.extend(sources);
-                    continue;
-                }
-                (None, None) => root_origin(value),
-            };
-            if *common.get_or_insert(origin) != origin || origin == Origin::Unknown {
-                self.0.insert(address, Origin::Unknown);
-                return Origin::Unknown;
-            }
+    /// For the attribute of a helper. LLVM IR has no parallel regions, so nothing is shared.
+    pub fn from_bits(all: u64) -> Self {
+        Self { all, shared: 0 }
+    }
+
+    pub fn bits(self) -> u64 {
+        self.all
+    }
+
+    pub fn shared_if(self, is_shared: bool) -> Self {
+        Self {
+            shared: if is_shared { self.all } else { self.shared },
+            ..self
         }
-        let origin = common.unwrap_or(Origin::Unknown);
-        self.0.extend(seen.into_iter().map(|value| (value, origin)));
-        origin
     }
-}
 
-/// The addresses that this one is derived from, or `None` at a root.
-pub fn address_sources(value: Value) -> Option<Vec<Value>> {
-    let is_step = |op: &Op| {
-        let name = op.name();
-        matches!(
-            name,
-            "llvm.getelementptr" | "llvm.bitcast" | "llvm.addrspacecast"
-        ) || matches!(name, "mem.word" | "mem.piece")
-    };
-    match value.defining_op().filter(is_step) {
-        Some(op) => Some(vec![op.operand(0)]),
-        None => value.sources(),
+    pub fn has_shared(self) -> bool {
+        self.shared != 0
     }
-}
 
-fn root_origin(value: Value) -> Origin {
-    match value.defining_op() {
-        Some(op) if matches!(op.name(), "llvm.alloca" | "memref.alloca") => Origin::Stack,
-        None if is_kernel_argument(value) => Origin::KernelArgument,
-        _ => Origin::Unknown,
+    /// Each origin, and whether it is shared.
+    pub fn iter(self) -> impl Iterator<Item = (Origin, bool)> {
+        let numbered =
+            (0..NUMBERED_SPACES).map(|number| Origin::Space(WrittenSpace::Number(number)));
+        let members = (0..)
+            .zip(numbered.chain(UNNUMBERED))
+            .filter(move |(bit, _)| self.all >> bit & 1 == 1);
+        members.map(move |(bit, origin)| (origin, self.shared >> bit & 1 == 1))
     }
-}
-
-pub fn is_kernel_argument(value: Value) -> bool {
-    let position = || {
-        let kernel = value.block()?.parent().filter(|op| op.has("gpu.kernel"))?;
-        let (inputs, _) = kernel.attr("function_type")?.as_type()?.signature()?;
-        let arguments = kernel.regions().next()?.entry()?.arguments();
-        arguments
-            .get(..inputs.len())?
-            .iter()
-            .position(|&argument| argument == value)
-    };
-    position().is_some()
 }

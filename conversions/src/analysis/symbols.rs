@@ -76,3 +76,20 @@ pub fn is_call(op: Op) -> bool {
 pub fn callee_name(op: Op) -> Option<String> {
     is_call(op).then(|| op.attr("callee")?.as_symbol())?
 }
+
+/// Whether a symbol of the `llvm` dialect is hidden from other modules.
+pub fn is_local(symbol: Op) -> bool {
+    symbol.has_keyword("linkage", &["internal", "private"])
+}
+
+pub fn has_body(function: Op) -> bool {
+    function.regions().any(|body| body.entry().is_some())
+}
+
+/// Whether the op ends a function or the body of an update, and gives its results.
+pub fn is_exit(op: Op) -> bool {
+    matches!(
+        op.name(),
+        "atomic.yield" | "mem.yield" | "func.return" | "gpu.return" | "llvm.return"
+    )
+}

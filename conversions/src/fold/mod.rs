@@ -27,7 +27,7 @@ use write::Writer;
 
 pub fn convert_atomic_to_mem(root: Op, settings: &Settings) -> Result<(), Reported> {
     let ops = Targets::new(settings).ops(root, |op| op.name() == "atomic.modify")?;
-    let mut checker = BodyChecker::default();
+    let mut checker = BodyChecker::new(settings.registry.vendors());
     report_all(ops.iter().map(|&op| checker.check(op)))?;
     report_all(ops.iter().map(|&op| convert(op, settings, &mut checker)))?;
     Ok(())

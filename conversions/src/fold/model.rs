@@ -36,8 +36,8 @@ fn binary(op: Op) -> Option<Binary> {
         "arith.shrsi" | "llvm.ashr" | "index.shrs" => Binary::SignedShiftRight,
         "arith.cmpi" | "llvm.icmp" => Binary::Compare(predicate()?),
         "index.cmp" => {
-            let text = op.attr("pred")?.to_string();
-            let is_named = |p: &Predicate| text.ends_with(&format!(" {p:?}>").to_lowercase());
+            let is_named =
+                |p: &Predicate| op.has_keyword("pred", &[&format!("{p:?}").to_lowercase()]);
             Binary::Compare((0..).map_while(Predicate::from_repr).find(is_named)?)
         }
         "arith.cmpf" | "llvm.fcmp" => Binary::FloatCompare(op.int_attr("predicate")?),
@@ -154,15 +154,11 @@ impl Graph {
         if operand.element().int_width().is_some() {
             return Fast::default();
         }
-        let flags = op
-            .attr("fastmath")
-            .or(op.attr("fastmathFlags"))
-            .map(|flags| flags.to_string());
-        let flags = flags
-            .as_deref()
-            .and_then(|text| text.split_once('<'))
-            .map_or("", |(_, list)| list);
-        let has = |flag| flags.contains(flag) || flags.contains("fast");
+        let has = |flag| {
+            ["fastmath", "fastmathFlags"]
+                .iter()
+                .any(|name| op.has_keyword(name, &[flag, "fast"]))
+        };
         Fast {
             reassoc: self.promised.reassoc || has("reassoc"),
             no_nan: self.promised.no_nan || has("nnan"),

@@ -6,7 +6,7 @@ use super::{
     paths::{Edge, Paths},
 };
 use crate::analysis::{
-    BodyChecker, is_annotation, is_speculatable, never_returns, reverse_postorder, trapping_blocks,
+    BodyChecker, is_annotation, never_returns, reverse_postorder, trapping_blocks,
 };
 use mlir_atomics_ir::{Attr, Block, Op, Predicate, Region, Type, Value, types_of};
 use rustc_hash::FxHashMap;
@@ -246,7 +246,7 @@ impl Reader<'_> {
         values: &mut Values,
     ) -> Vec<Id> {
         let (inputs, types) = (self.operands(&op.inputs(), values), types_of(&op.results()));
-        let is_safe = is_speculatable(op);
+        let is_safe = op.is_speculatable();
         if is_safe && op.regions().next().is_none() && op.dialect() != "llvm" {
             let key = (
                 op.name().into(),

@@ -1,10 +1,7 @@
 //! Builds the nodes that do not depend on the old value as IR.
 
 use super::graph::{Binary, Graph, Id, Node, Unary};
-use crate::{
-    analysis::is_speculatable,
-    rewrite::{reinterpret, rmw},
-};
+use crate::rewrite::{reinterpret, rmw};
 use mlir_atomics_ir::{Builder, Type, Value};
 use rustc_hash::FxHashMap;
 
@@ -21,7 +18,7 @@ impl<'g> Writer<'g> {
     /// Whether computing the roots cannot trap.
     pub fn is_harmless(graph: &Graph, roots: &[Id]) -> bool {
         let may_trap =
-            |id: &Id| matches!(graph[*id].node, Node::Opaque { op, .. } if !is_speculatable(op));
+            |id: &Id| matches!(graph[*id].node, Node::Opaque { op, .. } if !op.is_speculatable());
         !needed(graph, roots).iter().any(may_trap)
     }
 

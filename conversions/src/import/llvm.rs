@@ -3,16 +3,11 @@
 use super::{pair, update};
 use crate::setup::Settings;
 use mlir_atomics_dialects::{
-    LLVM_ORDERINGS, Operation, Ordering, Promise, Query, RmwKind, Scope, llvm_bin_op, mapping,
+    LLVM_ORDERINGS, Operation, Ordering, Query, RmwKind, Scope, Space, llvm_bin_op, mapping,
     table::Facts,
     views::{Address, MemAccess, build_fence},
 };
 use mlir_atomics_ir::{Builder, Error, Op, Value};
-
-const MEMORY_TAGS: [(&str, Promise); 2] = [
-    ("rocdl.no_fine_grained_memory", Promise::CoarseGrained),
-    ("rocdl.no_remote_memory", Promise::NotRemote),
-];
 
 pub fn is_atomic(op: Op) -> bool {
     match op.name() {
@@ -61,7 +56,11 @@ pub fn read(op: Op, settings: &Settings) -> Result<(Query, Option<MemAccess>), E
     let (scope, mut operands) = (scope(op, settings)?, op.operands());
     let (operation, ordering) = match op.name() {
         "llvm.fence" => {
-            return Ok((Query::fence(ordering("ordering")?, scope), None));
+            let mut fence = Query::fence(ordering("ordering")?, scope);
+            if orders_only_workgroup_memory(op, settings) {
+                fence.space = Space::Workgroup;
+            }
+            return Ok((fence, None));
         }
         "llvm.load" => (Operation::Load, ordering("ordering")?),
         "llvm.store" => {
@@ -98,10 +97,9 @@ pub fn read(op: Op, settings: &Settings) -> Result<(Query, Option<MemAccess>), E
     };
     access.query.operation = operation;
     access.query.volatile = op.has("volatile_");
-    access.query.promises = MEMORY_TAGS
-        .iter()
-        .filter(|(tag, _)| op.has(tag))
-        .map(|tag| tag.1)
+    access.query.promises = (settings.registry.promise_tags())
+        .filter(|tag| op.has(tag.attribute))
+        .map(|tag| tag.promise)
         .collect();
     Ok((access.query, Some(access)))
 }
@@ -116,4 +114,12 @@ pub fn import(b: &Builder, op: Op, settings: &Settings) -> Result<Vec<Value>, Er
     } else {
         results
     })
+}
+
+fn orders_only_workgroup_memory(fence: Op, settings: &Settings) -> bool {
+    let mut tags = settings
+        .families()
+        .filter_map(|family| family.workgroup_fence_tag);
+    (fence.attr("llvm.mmra"))
+        .is_some_and(|own| tags.any(|tag| own == fence.context().parse_attr(tag)))
 }

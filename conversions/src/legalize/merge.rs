@@ -5,15 +5,45 @@
 
 use super::{BuildBody, as_update, lower, lower_instruction};
 use crate::{
-    analysis::is_kernel_argument,
-    plan::{Planner, parts},
+    analysis::{AccessReader, describe_at, is_kernel_argument},
+    plan::{Action, Planner, parts},
     rewrite::{Lanes, from_bits, rmw, to_bits},
 };
 use mlir_atomics_dialects::{
-    RmwKind, Space,
+    Operation, Ordering, Query, RmwKind, Space,
     views::{Address, MemAccess},
 };
-use mlir_atomics_ir::{Builder, Predicate::*, Value, ValueType};
+use mlir_atomics_ir::{Builder, Op, Predicate::*, Value, ValueType};
+
+/// What keeps lanes from merging, where the target would otherwise merge them.
+pub fn obstacle(
+    op: Op,
+    query: Query,
+    may_trap: Option<Op>,
+    planner: &Planner,
+    reader: &mut AccessReader,
+) -> Option<String> {
+    let relaxed = Query {
+        ordering: Ordering::Relaxed,
+        volatile: false,
+        ..query
+    };
+    let plan = (query.operation != Operation::Fence).then(|| planner.plan(relaxed).ok())??;
+    if !plan.has(Action::Merge) && !plan.has(Action::Serial) {
+        None
+    } else if query.volatile {
+        Some("this atomic is volatile".into())
+    } else if query.ordering != Ordering::Relaxed {
+        Some(format!("this atomic is {}, not relaxed", query.ordering))
+    } else if let Some(trap) = may_trap {
+        let trap = describe_at(format!("'{}'", trap.name()), trap.location());
+        Some(format!(
+            "{trap} may trap or hang on a value that another lane computed"
+        ))
+    } else {
+        reader.merging_obstacle(op).map(String::from)
+    }
+}
 
 /// The runs of a subgroup.
 struct Runs {

@@ -14,7 +14,7 @@ mod split;
 mod subword;
 
 use crate::{
-    analysis::{AccessReader, BodyChecker, Kernels, Symbols, callee_name},
+    analysis::{AccessReader, BodyChecker, Symbols, callee_name},
     plan::{Action, Outcome, Planner, explain},
     rewrite::{BodyResult, SoftFloats, inline_body, narrow, zeros},
     setup::{Family, ResolvedTarget, Settings, Targets},
@@ -31,17 +31,21 @@ use padding::pad_allocations;
 type BuildBody<'a> = &'a dyn Fn(&Builder, Value, u32) -> BodyResult;
 
 pub fn legalize_mem(root: Op, settings: &Settings) -> Result<(), Reported> {
-    let (mut targets, mut reader) = (Targets::new(settings), AccessReader::default());
+    let mut targets = Targets::new(settings);
     legalize_intrinsics(root, settings, &mut targets)?;
-    let (mut checker, mut kernels) = (BodyChecker::default(), Kernels::default());
+    let mut reader = AccessReader::new(root, settings.registry.vendors());
+    let mut checker = BodyChecker::new(settings.registry.vendors());
     let ops = targets.ops(root, |op| is_mem_atomic(op) || op.name() == "atomic.modify")?;
     let planned = report_all(ops.into_iter().map(|op| {
         let target = targets.of(op)?;
         let planner = &target.planner;
-        let (mut query, may_trap) = query_of(op, &target, &mut reader, &mut checker)?;
-        if !may_trap && kernels.allows_merging(op, &checker.symbols) {
-            query.merging = settings.merging;
-        }
+        let (query, may_trap) = query_of(op, &target, &mut reader, &mut checker)?;
+        let asked = Query {
+            merging: settings.merging,
+            ..query
+        };
+        let obstacle = merge::obstacle(op, asked, may_trap, planner, &mut reader);
+        let query = if obstacle.is_none() { asked } else { query };
         let plan = planner
             .plan(query)
             .map_err(|refusal| op.error(refusal.to_string()))?;
@@ -49,7 +53,11 @@ pub fn legalize_mem(root: Op, settings: &Settings) -> Result<(), Reported> {
             return Err(op.error(format!("--deny=cas-loop: {}", explain(planner, &plan))));
         }
         if settings.explain {
-            op.location().emit_remark(&explain(planner, &plan));
+            let withheld = obstacle.map_or(String::new(), |why| {
+                format!("; lanes do not merge, as {why}")
+            });
+            op.location()
+                .emit_remark(&(explain(planner, &plan) + &withheld));
         }
         Ok((op, query, target, plan))
     }))?;
@@ -113,16 +121,16 @@ fn legalize_intrinsics(
     Ok(())
 }
 
-/// Also tells whether the op's body may trap.
+/// Also gives an op of its body that may trap.
 fn query_of(
     op: Op,
     target: &ResolvedTarget,
     reader: &mut AccessReader,
     checker: &mut BodyChecker,
-) -> Result<(Query, bool), Error> {
+) -> Result<(Query, Option<Op>), Error> {
     match op.name() {
         "atomic.modify" => Err(op.error("run --convert-atomic-to-mem first")),
-        "mem.fence" => Ok((fence_of(op), false)),
+        "mem.fence" => Ok((fence_of(op), None)),
         "mem.update" => {
             let body = checker.check(op)?;
             if op.has("per_element") {
@@ -136,7 +144,7 @@ fn query_of(
                 body.may_trap,
             ))
         }
-        _ => Ok((target.read(op, reader)?.query, false)),
+        _ => Ok((target.read(op, reader)?.query, None)),
     }
 }
 

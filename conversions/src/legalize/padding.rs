@@ -237,9 +237,10 @@ fn pad_memref_global(global: Op) {
 
 fn pad_llvm_global(global: Op) {
     let (context, region) = (global.context(), global.region(0));
-    let is_external = global
-        .attr("linkage")
-        .is_some_and(|linkage| linkage.to_string().contains("extern"));
+    let is_external = global.has_keyword(
+        "linkage",
+        &["external", "extern_weak", "available_externally"],
+    );
     let Some(ty) = global.attr("global_type").and_then(Attr::as_type) else {
         return;
     };

@@ -1,6 +1,6 @@
 //! Copies a checked body, and the functions that it calls, into other code.
 
-use crate::analysis::{Symbols, is_annotation, trapping_blocks};
+use crate::analysis::{Symbols, is_annotation, is_debug_info, is_exit, trapping_blocks};
 use mlir_atomics_ir::{Builder, Op, Region, Type, Value, types_of};
 
 /// What a body gives for one old value.
@@ -51,7 +51,7 @@ fn inline(
     if is_callee {
         // A callee's locations carry its own debug scope, which is wrong in another function.
         holder.walk(|op| op.set_location(b.location));
-        for op in holder.collect(|op| op.name().starts_with("llvm.intr.dbg.")) {
+        for op in holder.collect(|op| is_debug_info(op)) {
             op.erase();
         }
     }
@@ -59,8 +59,11 @@ fn inline(
     entry.bind_arguments(arguments);
     inline_calls(region, symbols);
 
-    let is_exit = |op: &Op| op.name().ends_with(".yield") || op.name().ends_with(".return");
-    let exits: Vec<Op> = region.terminators().into_iter().filter(is_exit).collect();
+    let exits: Vec<Op> = region
+        .terminators()
+        .into_iter()
+        .filter(|&op| is_exit(op))
+        .collect();
     if let ([exit], 1) = (&exits[..], region.blocks().count()) {
         let values = exit.operands();
         exit.erase();

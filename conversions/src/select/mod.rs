@@ -13,7 +13,10 @@ use mlir_atomics_dialects::{
 use mlir_atomics_ir::{Builder, Error, Op, Reported, Value, report_all};
 
 pub fn convert_mem_to_target(root: Op, settings: &Settings) -> Result<(), Reported> {
-    let (mut targets, mut reader) = (Targets::new(settings), AccessReader::default());
+    let (mut targets, mut reader) = (
+        Targets::new(settings),
+        AccessReader::new(root, settings.registry.vendors()),
+    );
     let ops = targets.ops(root, |op| {
         is_mem_atomic(op)
             || is_derived_address(op)

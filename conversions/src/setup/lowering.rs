@@ -2,11 +2,11 @@
 
 use super::TargetOp;
 use crate::{
+    analysis::{Vendor, Vendors},
     plan::{Planner, TargetFacts},
     rewrite::SoftFloats,
 };
-use mlir_atomics_dialects::mapping::TargetWords;
-use mlir_atomics_dialects::{RmwKind, views::LaneOp};
+use mlir_atomics_dialects::{Promise, RmwKind, mapping::TargetWords, views::LaneOp};
 use mlir_atomics_ir::{Builder, DialectHandle, Error, Op, Value};
 use std::sync::Arc;
 
@@ -44,6 +44,13 @@ pub struct Family {
     pub name: &'static str,
     pub words: &'static TargetWords,
     pub dialect_handle: fn() -> DialectHandle,
+    /// Upstream's dialects whose ops or attributes its lowering makes.
+    pub upstream_dialects: &'static [fn() -> DialectHandle],
+    pub vendor: Vendor,
+    /// The marks by which LLVM's atomics make promises.
+    pub promise_tags: &'static [PromiseTag],
+    /// The `llvm.mmra` attribute of a fence that orders only workgroup memory.
+    pub workgroup_fence_tag: Option<&'static str>,
     pub default_target: &'static str,
     /// The targets to list, which need not be all that it has.
     pub names: fn() -> Vec<String>,
@@ -53,9 +60,44 @@ pub struct Family {
     pub upstream_attribute: Option<(&'static str, &'static str)>,
 }
 
+pub struct PromiseTag {
+    pub promise: Promise,
+    /// Its name in LLVM IR, which MLIR's importer drops.
+    pub metadata: &'static str,
+    /// The MLIR attribute that means the same.
+    pub attribute: &'static str,
+}
+
 /// Every target that the build has.
 #[derive(Clone, Copy)]
 pub struct Registry {
     pub families: &'static [&'static Family],
     pub parse: fn(&str) -> Result<Arc<dyn Lowering>, String>,
+}
+
+impl Registry {
+    pub fn vendors(self) -> Vendors {
+        Vendors::new(self.families.iter().map(|family| &family.vendor))
+    }
+
+    pub fn promise_tags(self) -> impl Iterator<Item = &'static PromiseTag> {
+        self.families.iter().flat_map(|family| family.promise_tags)
+    }
+
+    pub fn upstream_dialects(self) -> impl Iterator<Item = DialectHandle> {
+        let handles = self
+            .families
+            .iter()
+            .flat_map(|family| family.upstream_dialects);
+        handles.map(|handle| handle())
+    }
+
+    /// Whether it is the name of an atomic intrinsic that a front end may call itself.
+    pub fn is_atomic_intrinsic(self, name: &str) -> bool {
+        let mut prefixes = self
+            .families
+            .iter()
+            .filter_map(|family| family.intrinsic_prefix);
+        prefixes.any(|prefix| name.starts_with(prefix))
+    }
 }

@@ -5,7 +5,7 @@ mod settings;
 mod target_op;
 mod targets;
 
-pub use lowering::{Family, Lowering, Registry};
+pub use lowering::{Family, Lowering, PromiseTag, Registry};
 pub use settings::Settings;
 pub use target_op::{TargetOp, TargetOpKind};
 pub use targets::{ResolvedTarget, Targets};

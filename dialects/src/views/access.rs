@@ -1,7 +1,7 @@
 //! Reads and writes the accesses of the `atomic` and `mem` dialects.
 
 use super::Address;
-use crate::{Operation, Ordering, Query, RmwKind, Scope, Space};
+use crate::{Operation, Ordering, Query, RmwKind, Scope, Space, internal};
 use mlir_atomics_ir::{Builder, Error, NewOp, Op, Type, Value, ValueType};
 
 #[derive(Clone)]
@@ -36,11 +36,20 @@ pub fn kind_of(op: Op) -> RmwKind {
 
 pub fn fence_of(op: Op) -> Query {
     let ordering = enumerator(op, "ordering", Ordering::from_repr);
-    Query::fence(ordering, enumerator(op, "scope", Scope::from_repr))
+    let mut fence = Query::fence(ordering, enumerator(op, "scope", Scope::from_repr));
+    if op.has(internal::WORKGROUP_MEMORY_ONLY) {
+        fence.space = Space::Workgroup;
+    }
+    fence
 }
 
 pub fn build_fence(b: &Builder, fence: Query) -> Op {
-    ordered(b.op("mem.fence"), fence).build()
+    let op = ordered(b.op("mem.fence"), fence);
+    op.flag(
+        internal::WORKGROUP_MEMORY_ONLY,
+        fence.space == Space::Workgroup,
+    )
+    .build()
 }
 
 fn ordered(op: NewOp, query: Query) -> NewOp {
@@ -50,7 +59,9 @@ fn ordered(op: NewOp, query: Query) -> NewOp {
 
 /// Whether some exit of the op's body has an `if`.
 fn is_conditional(op: Op) -> bool {
-    let has_condition = |exit: &Op| exit.name().ends_with(".yield") && exit.operands().len() == 2;
+    let has_condition = |exit: &Op| {
+        matches!(exit.name(), "atomic.yield" | "mem.yield") && exit.operands().len() == 2
+    };
     op.region(0).terminators().iter().any(has_condition)
 }
 

@@ -2,7 +2,7 @@
 
 use super::Outlined;
 use crate::{
-    lower::{symbol_uses, translate},
+    lower::translate,
     module::Module,
     output::{CodeOptions, Output},
 };
@@ -42,7 +42,12 @@ fn erase_unreached_symbols(helpers: Op) {
     let is_helper = |name: &&String| name.starts_with(HELPER_PREFIX);
     let mut pending: Vec<String> = unreached.keys().filter(is_helper).cloned().collect();
     while let Some(name) = pending.pop() {
-        pending.extend(unreached.remove(&name).into_iter().flat_map(symbol_uses));
+        pending.extend(
+            unreached
+                .remove(&name)
+                .and_then(Op::symbol_uses)
+                .unwrap_or_default(),
+        );
     }
     unreached.into_values().for_each(Op::erase);
 }

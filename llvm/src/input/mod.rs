@@ -2,6 +2,9 @@
 
 mod inline;
 mod parsed;
+mod program;
+mod sites;
 
 pub use inline::translate_outlined;
 pub use parsed::{Input, Outlined};
+pub use sites::FindGroup;

@@ -1,15 +1,22 @@
 //! An LLVM module that was given as input. Its errors go to an MLIR context's handlers.
 #![allow(unsafe_code)]
 
+use super::{
+    FindGroup,
+    program::LlvmProgram,
+    sites::{self, SiteFacts},
+};
 use crate::{
-    module::{Module, ffi::c_string},
+    module::{LlvmValue, Module, ffi::c_string},
     output::Platform,
 };
 use llvm_sys::prelude::*;
 use melior::{Context, ir};
-use mlir_atomics_ir::{Op, Reported};
-use mlir_sys::{MlirContext, MlirModule, MlirStringRef};
+use mlir_atomics_conversions::{analysis::KernelAnalysis, setup::Registry};
+use mlir_atomics_ir::{Location, Op, Reported};
+use mlir_sys::{MlirContext, MlirLocation, MlirModule, MlirStringRef};
 use std::{
+    collections::HashMap,
     ffi::{c_char, c_void},
     ptr::null_mut,
 };
@@ -23,8 +30,20 @@ unsafe extern "C" {
         parsed: *mut LLVMModuleRef,
     ) -> *mut c_void;
     fn atomicsInputDestroy(input: *mut c_void);
+    fn atomicsInputKeepMetadata(
+        input: *mut c_void,
+        metadata: *const c_char,
+        attribute: *const c_char,
+    );
+    fn atomicsInputPlace(input: *mut c_void, instruction: LlvmValue) -> MlirLocation;
     fn atomicsInputImport(input: *mut c_void) -> MlirModule;
-    fn atomicsInputOutline(input: *mut c_void) -> MlirModule;
+    fn atomicsInputOutline(
+        input: *mut c_void,
+        atomic: LlvmValue,
+        group: *const LlvmValue,
+        count: usize,
+    ) -> LlvmValue;
+    fn atomicsInputImportHelpers(input: *mut c_void) -> MlirModule;
     fn atomicsInputRetarget(
         input: *mut c_void,
         triple: *const c_char,
@@ -51,6 +70,7 @@ pub struct Input<'c> {
     module: Module,
     context: &'c Context,
     name: String,
+    registry: Registry,
 }
 
 /// A module in which calls of helpers stand for the atomics.
@@ -58,12 +78,18 @@ pub struct Outlined<'c>(Input<'c>);
 
 impl<'c> Input<'c> {
     /// Reads text or bitcode.
-    pub fn parse(context: &'c Context, name: &[u8], bytes: &[u8]) -> Result<Self, Reported> {
+    pub fn parse(
+        context: &'c Context,
+        name: &[u8],
+        bytes: &[u8],
+        registry: Registry,
+    ) -> Result<Self, Reported> {
         let mut input = Self {
             state: State(null_mut()),
             module: Module::empty(),
             context,
             name: String::from_utf8_lossy(name).into(),
+            registry,
         };
         let [name, bytes] = [name, bytes].map(|bytes| MlirStringRef {
             data: bytes.as_ptr().cast(),
@@ -75,6 +101,15 @@ impl<'c> Input<'c> {
             (!state.is_null()).then_some(state)
         })?;
         input.module.raw = raw;
+        for dialect in registry.upstream_dialects() {
+            dialect.load_dialect(context);
+        }
+        for tag in registry.promise_tags() {
+            let [metadata, attribute] = [tag.metadata, tag.attribute].map(c_string);
+            unsafe {
+                atomicsInputKeepMetadata(input.state.0, metadata.as_ptr(), attribute.as_ptr())
+            };
+        }
         Ok(input)
     }
 
@@ -84,9 +119,47 @@ impl<'c> Input<'c> {
     }
 
     /// Moves each atomic to a helper function, and gives the helpers in MLIR.
-    pub fn outline(mut self) -> Result<(Outlined<'c>, ir::Module<'c>), Reported> {
-        let helpers = self
-            .attempt(|state| unsafe { ir::Module::from_option_raw(atomicsInputOutline(state)) })?;
+    pub fn outline(
+        mut self,
+        finders: &[FindGroup],
+    ) -> Result<(Outlined<'c>, ir::Module<'c>), Reported> {
+        let sites = sites::find(&self.module, self.registry, finders);
+        let mut functions = Vec::with_capacity(sites.len());
+        self.attempt(|state| {
+            for site in &sites {
+                functions.push(unsafe {
+                    atomicsInputOutline(state, site.atomic, site.group.as_ptr(), site.group.len())
+                });
+            }
+            Some(())
+        })?;
+
+        let place = |instruction| unsafe {
+            Location::from_raw(atomicsInputPlace(self.state.0, instruction))
+                .expect("the file is the last resort")
+        };
+        let mut analysis = KernelAnalysis::new(LlvmProgram::new(
+            &self.module,
+            self.registry.vendors(),
+            &place,
+        ));
+        let facts = sites
+            .iter()
+            .zip(functions)
+            .map(|(site, helper)| SiteFacts::new(&mut analysis, site, helper));
+        let facts = HashMap::<_, _>::from_iter(facts.map(|facts| (facts.helper.clone(), facts)));
+
+        let helpers = self.attempt(|state| unsafe {
+            ir::Module::from_option_raw(atomicsInputImportHelpers(state))
+        })?;
+        for function in Op::of_module(&helpers).children() {
+            if let Some(facts) = function
+                .string_attr("sym_name")
+                .and_then(|name| facts.get(&name))
+            {
+                facts.attach(function);
+            }
+        }
         Ok((Outlined(self), helpers))
     }
 
@@ -126,6 +199,18 @@ impl Outlined<'_> {
     pub(crate) fn inline(mut self, helpers: Module) -> Result<Module, Reported> {
         (self.0)
             .attempt(|state| unsafe { atomicsInputInline(state, helpers.raw).then_some(()) })?;
-        Ok(self.0.module)
+        let Input {
+            state,
+            mut module,
+            registry,
+            ..
+        } = self.0;
+        drop(state);
+        for declared in module.declarations() {
+            if registry.is_atomic_intrinsic(&declared.name) && !module.is_called(&declared.name) {
+                module.erase_with_calls(&declared.name);
+            }
+        }
+        Ok(module)
     }
 }

@@ -1,8 +1,8 @@
 //! Brings all the code for the target into one module.
 
-use super::kernel::is_kernel;
-use super::patterns;
+use super::{kernel::is_kernel, patterns};
 use crate::output::Platform;
+use mlir_atomics_conversions::analysis::is_local;
 use mlir_atomics_ir::{Builder, Error, Op, Reported, report_all};
 use std::collections::{HashMap, HashSet};
 
@@ -85,7 +85,7 @@ fn erase_host_code(module: Op) {
     }
     let mut users = HashMap::<String, Vec<Op>>::new();
     for &member in &members {
-        for name in patterns::symbol_uses(member) {
+        for name in member.symbol_uses().unwrap_or_default() {
             users.entry(name).or_default().push(member);
         }
     }
@@ -105,12 +105,6 @@ enum Claim {
     Public,
     Declaration,
     Private,
-}
-
-/// Whether a symbol of the `llvm` dialect is hidden from other modules.
-pub fn is_local(symbol: Op) -> bool {
-    let linkage = symbol.attr("linkage").map(|linkage| linkage.to_string());
-    linkage.is_some_and(|text| text.contains("internal") || text.contains("private"))
 }
 
 fn claim(symbol: Op) -> Claim {

@@ -9,10 +9,9 @@ pub fn is_kernel(op: Op) -> bool {
 
 /// The axis that an id or a size is along, from 0 for x.
 pub fn axis(op: Op) -> Option<usize> {
-    let dimension = op.attr("dimension")?.to_string();
-    ["x>", "y>", "z>"]
+    ["x", "y", "z"]
         .iter()
-        .position(|end| dimension.ends_with(end))
+        .position(|axis| op.has_keyword("dimension", &[axis]))
 }
 
 /// The inputs and results of a `func.func` or `gpu.func`.

@@ -15,8 +15,8 @@ use crate::{
 use mlir_atomics_ir::{Op, Reported};
 
 pub use atomics::{llvm_atomic, llvm_fence};
-pub use gather::is_local;
-pub use patterns::{run_passes, symbol_uses};
+
+pub use patterns::run_passes;
 pub use target_ops::convert_target_to_llvm;
 
 /// Lowers the rest of `root`, a `builtin.module`, in place, and gives an unoptimised LLVM module.

@@ -21,12 +21,10 @@ struct Conversion {
     data: *const c_void,
 }
 
-type VisitText = unsafe extern "C" fn(MlirStringRef, *mut c_void);
-
 unsafe extern "C" {
     fn atomicsSimplifyOps(count: isize, ops: *const MlirOperation);
     fn atomicsConvertToLlvm(code: MlirOperation, how: *const Conversion) -> bool;
-    fn atomicsVisitSymbolUses(op: MlirOperation, visit: VisitText, data: *mut c_void);
+
 }
 
 fn string_ref(text: &str) -> MlirStringRef {
@@ -104,13 +102,6 @@ pub fn convert_to_llvm(
     };
     let converted = unsafe { atomicsConvertToLlvm(code.to_raw(), &how) };
     converted.then_some(()).ok_or(Reported)
-}
-
-/// The symbols that the op, or one under it, refers to.
-pub fn symbol_uses(op: Op) -> Vec<String> {
-    let mut names = Vec::new();
-    unsafe { atomicsVisitSymbolUses(op.to_raw(), push, (&raw mut names).cast()) };
-    names
 }
 
 /// Makes the uses of a symbol in `module` refer to another. False if unknown ops may hide some.

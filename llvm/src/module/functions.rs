@@ -17,7 +17,7 @@ fn present<T>(pointer: *mut T) -> Option<*mut T> {
     (!pointer.is_null()).then_some(pointer)
 }
 
-fn attribute_kind(name: &str) -> u32 {
+pub(super) fn attribute_kind(name: &str) -> u32 {
     unsafe { LLVMGetEnumAttributeKindForName(name.as_ptr().cast(), name.len()) }
 }
 
@@ -43,7 +43,7 @@ impl Module {
         })
     }
 
-    fn functions(&self) -> impl Iterator<Item = LLVMValueRef> {
+    pub(super) fn functions(&self) -> impl Iterator<Item = LLVMValueRef> {
         let first = present(unsafe { LLVMGetFirstFunction(self.raw) });
         successors(first, |&function| {
             present(unsafe { LLVMGetNextFunction(function) })
@@ -136,6 +136,10 @@ impl Module {
                     let caller = LLVMGetBasicBlockParent(LLVMGetInstructionParent(call));
                     if !is_marked(&caller) {
                         LLVMAddAttributeAtIndex(caller, FUNCTION, convergent);
+                        // The front end inferred these from a body without such calls.
+                        for stale in ["nosync", "memory"] {
+                            LLVMRemoveEnumAttributeAtIndex(caller, FUNCTION, attribute_kind(stale));
+                        }
                         pending.push(caller);
                     }
                 }

@@ -1,7 +1,7 @@
 //! Named metadata, which MLIR cannot hold.
 #![allow(unsafe_code)]
 
-use super::{Module, ffi::c_string};
+use super::{LlvmValue, Module, ffi::c_string};
 use llvm_sys::{core::*, prelude::*};
 
 #[derive(Clone, Debug)]
@@ -40,20 +40,29 @@ impl Module {
 
     /// The integers in the first node of `!name`.
     pub fn metadata_integers(&self, name: &str) -> Vec<u64> {
+        let items = self
+            .named_nodes(name)
+            .first()
+            .map_or(Vec::new(), |&node| self.node_items(node));
+        let present = items.into_iter().filter(|item| !item.is_null());
+        Vec::from_iter(present.filter_map(|item| Some(LlvmValue(item).as_integer()? as u64)))
+    }
+
+    pub(super) fn named_nodes(&self, name: &str) -> Vec<LLVMValueRef> {
         let name = c_string(name);
         unsafe {
             let count = LLVMGetNamedMetadataNumOperands(self.raw, name.as_ptr());
             let mut nodes = vec![std::ptr::null_mut(); count as usize];
             LLVMGetNamedMetadataOperands(self.raw, name.as_ptr(), nodes.as_mut_ptr());
-            let Some(&node) = nodes.first() else {
-                return Vec::new();
-            };
+            nodes
+        }
+    }
+
+    pub(super) fn node_items(&self, node: LLVMValueRef) -> Vec<LLVMValueRef> {
+        unsafe {
             let mut items = vec![std::ptr::null_mut(); LLVMGetMDNodeNumOperands(node) as usize];
             LLVMGetMDNodeOperands(node, items.as_mut_ptr());
-            items.retain(|&item| {
-                !LLVMIsAConstantInt(item).is_null() && LLVMGetIntTypeWidth(LLVMTypeOf(item)) <= 64
-            });
-            Vec::from_iter(items.into_iter().map(|item| LLVMConstIntGetZExtValue(item)))
+            items
         }
     }
 

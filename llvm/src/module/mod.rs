@@ -6,6 +6,7 @@ mod functions;
 mod machine;
 mod metadata;
 mod tags;
+mod values;
 mod whole;
 
 pub use functions::Declaration;
@@ -13,4 +14,5 @@ pub use functions::Declaration;
 pub use machine::{Machine, cpu_has};
 pub use metadata::{Metadata, NamedMetadata};
 pub use tags::Tag;
+pub use values::{LlvmValue, Opcode, RmwOpcode};
 pub use whole::Module;

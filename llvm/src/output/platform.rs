@@ -1,7 +1,7 @@
 //! What LLVM and upstream's conversions need to know of a target.
 
 use crate::module::Machine;
-use mlir_atomics_dialects::{mapping, table::Facts};
+use mlir_atomics_dialects::{mapping, table::Facts, views::WrittenSpace};
 use mlir_atomics_ir::Attr;
 use mlir_sys::MlirStringRef;
 use std::ffi::c_void;
@@ -72,15 +72,9 @@ impl Platform {
         let Some(space) = space else {
             return self.named_space("generic");
         };
-        if let Some(number) = space.as_int() {
-            return number.try_into().ok();
+        match WrittenSpace::of_attribute(space).ok()? {
+            WrittenSpace::Number(number) => Some(number),
+            WrittenSpace::Named(space) => self.named_space(space.name()),
         }
-        self.named_space(match space.to_string().as_str() {
-            "#gpu.address_space<global>" => "global",
-            "#gpu.address_space<workgroup>" => "workgroup",
-            "#gpu.address_space<private>" => "private",
-            "#amdgpu.address_space<fat_raw_buffer>" => "buffer",
-            _ => return None,
-        })
     }
 }

@@ -6,6 +6,7 @@ mod audit;
 mod buffer;
 mod lower;
 mod output;
+mod vendor;
 mod words;
 
 use mlir_atomics_conversions::{
@@ -15,15 +16,20 @@ use mlir_atomics_conversions::{
 };
 use mlir_atomics_dialects::table::{Facts, Table};
 use mlir_atomics_ir::{Builder, Error, Value, dialect_handle};
-use mlir_atomics_llvm::output::Output;
+use mlir_atomics_llvm::{input::FindGroup, output::Output};
 use std::{fmt, sync::Arc};
 
 dialect_handle!(dialect = mlirGetDialectHandle__gcn__);
+dialect_handle!(rocdl = mlirGetDialectHandle__rocdl__);
 
 pub const FAMILY: Family = Family {
     name: "amdgpu",
     words: &words::WORDS,
     dialect_handle: dialect,
+    upstream_dialects: &[rocdl],
+    vendor: vendor::VENDOR,
+    promise_tags: &vendor::PROMISE_TAGS,
+    workgroup_fence_tag: Some(vendor::LDS_FENCE_TAG),
     default_target: "gfx942",
     names: || CHIPS.map(String::from).into(),
     intrinsic_prefix: None,
@@ -37,6 +43,9 @@ const CHIPS: [&str; 8] = [
 struct Amdgpu {
     chip: &'static str,
 }
+
+/// The instructions of LLVM IR input that are lowered as one with an atomic.
+pub const FIND_GROUP: FindGroup = |_, _| None;
 
 /// Gives `None` for a name that is not of this family.
 pub fn parse(name: &str) -> Option<Result<Arc<dyn Output>, String>> {

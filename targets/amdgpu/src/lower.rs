@@ -1,16 +1,15 @@
 //! LLVM's own atomics, from which it picks the cache bits and operations rightly, except on buffers.
 
-use crate::{Amdgpu, buffer};
+use crate::{
+    Amdgpu, buffer,
+    vendor::{LDS_FENCE_TAG, PROMISE_TAGS},
+};
 use mlir_atomics_conversions::setup::{TargetOp, TargetOpKind};
 use mlir_atomics_dialects::RmwKind::{self, *};
 use mlir_atomics_ir::{Builder, Value};
 use mlir_atomics_llvm::lower::{llvm_atomic, llvm_fence};
 
-const TAGS: [(&str, &str); 3] = [
-    ("coarse_grained", "rocdl.no_fine_grained_memory"),
-    ("not_remote", "rocdl.no_remote_memory"),
-    ("flush", "rocdl.ignore_denormal_mode"),
-];
+const FLUSH_TAG: &str = "rocdl.ignore_denormal_mode";
 
 pub fn lower(amdgpu: &Amdgpu, b: &Builder, target_op: &TargetOp) -> Vec<Value> {
     if target_op.word("space") == "buffer" {
@@ -38,8 +37,16 @@ pub fn lower(amdgpu: &Amdgpu, b: &Builder, target_op: &TargetOp) -> Vec<Value> {
             ..*target_op
         },
     );
-    for (_, tag) in TAGS.iter().filter(|(flag, _)| target_op.op.has(flag)) {
-        op.set_attr(tag, b.context().unit_attr());
+    let promises = PROMISE_TAGS
+        .iter()
+        .map(|tag| (tag.promise.name(), tag.attribute));
+    for (flag, attribute) in promises.chain([("flush", FLUSH_TAG)]) {
+        if target_op.op.has(flag) {
+            op.set_attr(attribute, b.context().unit_attr());
+        }
+    }
+    if target_op.op.has("lds_only") {
+        op.set_attr("llvm.mmra", b.context().parse_attr(LDS_FENCE_TAG));
     }
     results
 }

@@ -35,6 +35,7 @@ pub const WORDS: TargetWords = TargetWords {
         Key::new("not_remote", Values::Flag),
         Key::new("flush", Values::Flag),
         Key::new("regroup", Values::Flag),
+        Key::new("lds_only", Values::Flag),
     ],
 };
 

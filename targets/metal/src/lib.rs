@@ -5,6 +5,7 @@
 mod calls;
 mod lower;
 mod output;
+mod vendor;
 mod version;
 mod words;
 
@@ -16,7 +17,7 @@ use mlir_atomics_conversions::{
 };
 use mlir_atomics_dialects::table::{Facts, Table};
 use mlir_atomics_ir::{Builder, Error, Float, Op, Value, dialect_handle};
-use mlir_atomics_llvm::output::Output;
+use mlir_atomics_llvm::{input::FindGroup, output::Output};
 use std::sync::Arc;
 use version::{Metal, dotted};
 
@@ -26,11 +27,18 @@ pub const FAMILY: Family = Family {
     name: "air",
     words: &words::WORDS,
     dialect_handle: dialect,
+    upstream_dialects: &[],
+    vendor: vendor::VENDOR,
+    promise_tags: &[],
+    workgroup_fence_tag: None,
     default_target: "metal-4.1",
     names: version::names,
     intrinsic_prefix: Some(calls::PREFIX),
     upstream_attribute: None,
 };
+
+/// The instructions of LLVM IR input that are lowered as one with an atomic.
+pub const FIND_GROUP: FindGroup = |_, _| None;
 
 /// Gives `None` for a name that is not of this family.
 pub fn parse(name: &str) -> Option<Result<Arc<dyn Output>, String>> {

@@ -91,13 +91,8 @@ pub fn declare(function: Op) {
 
 /// A word of the running thread's own, made once and not on every turn of a loop.
 fn stack_slot(user: Op) -> Value {
-    let starts_a_thread = |op: &Op| {
-        let endings = [".func", ".launch", ".parallel", ".forall"];
-        endings.iter().any(|ending| op.name().ends_with(ending))
-    };
-    let entry = user
-        .ancestors()
-        .find(starts_a_thread)
+    let entry = (user.ancestors().skip(1))
+        .find(|op| !op.keeps_regions_in_thread())
         .and_then(|op| op.regions().next()?.entry());
     let b = entry.map_or(Builder::before(user), |entry| {
         Builder::at_start(entry, user.location())

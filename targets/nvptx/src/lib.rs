@@ -3,9 +3,11 @@
 //! This crate is internal to `mlir-atomics`: only what that crate re-exports is stable.
 
 mod audit;
+mod inline_ptx;
 mod lanes;
 mod lower;
 mod output;
+mod vendor;
 mod words;
 
 use mlir_atomics_conversions::{
@@ -18,7 +20,7 @@ use mlir_atomics_dialects::{
     views::LaneOp,
 };
 use mlir_atomics_ir::{Builder, Error, Op, Value, dialect_handle};
-use mlir_atomics_llvm::output::Output;
+use mlir_atomics_llvm::{input::FindGroup, output::Output};
 use std::{fmt, sync::Arc};
 
 dialect_handle!(dialect = mlirGetDialectHandle__ptx__);
@@ -27,6 +29,10 @@ pub const FAMILY: Family = Family {
     name: "nvptx",
     words: &words::WORDS,
     dialect_handle: dialect,
+    upstream_dialects: &[],
+    vendor: vendor::VENDOR,
+    promise_tags: &[],
+    workgroup_fence_tag: None,
     default_target: "sm_90",
     names: || GENERATIONS.map(|sm| Nvptx { sm }.to_string()).into(),
     intrinsic_prefix: None,
@@ -38,6 +44,9 @@ const GENERATIONS: [u32; 8] = [70, 72, 75, 80, 86, 87, 89, 90];
 struct Nvptx {
     sm: u32,
 }
+
+/// The instructions of LLVM IR input that are lowered as one with an atomic.
+pub const FIND_GROUP: FindGroup = |_, _| None;
 
 /// Gives `None` for a name that is not of this family.
 pub fn parse(name: &str) -> Option<Result<Arc<dyn Output>, String>> {

@@ -1,9 +1,10 @@
 //! The way from upstream's dialects to PTX.
 
 use crate::Nvptx;
+use mlir_atomics_conversions::analysis::is_local;
 use mlir_atomics_ir::{Builder, Op, Reported};
 use mlir_atomics_llvm::{
-    lower::{is_local, run_passes},
+    lower::run_passes,
     module::NamedMetadata,
     output::{AuditFailure, CodeOptions, Format, Occurrence, Output, Platform, Requirement},
 };

@@ -4,11 +4,13 @@
 
 mod audit;
 mod bit_tests;
+mod llvm_bit_tests;
 mod lower;
 mod output;
 mod words;
 
 use mlir_atomics_conversions::{
+    analysis::Vendor,
     legality_table,
     plan::TargetFacts,
     rewrite::SoftFloats,
@@ -19,7 +21,7 @@ use mlir_atomics_dialects::{
     table::{Facts, Table},
 };
 use mlir_atomics_ir::{Builder, Error, Float, Value, dialect_handle};
-use mlir_atomics_llvm::{module::cpu_has, output::Output};
+use mlir_atomics_llvm::{input::FindGroup, module::cpu_has, output::Output};
 use std::{fmt, sync::Arc};
 
 dialect_handle!(dialect = mlirGetDialectHandle__x64__);
@@ -28,6 +30,10 @@ pub const FAMILY: Family = Family {
     name: "x86",
     words: &words::WORDS,
     dialect_handle: dialect,
+    upstream_dialects: &[],
+    vendor: Vendor::NONE,
+    promise_tags: &[],
+    workgroup_fence_tag: None,
     default_target: "x86-64-v3",
     names: || LISTED.map(String::from).into(),
     intrinsic_prefix: None,
@@ -54,6 +60,9 @@ struct X86 {
 fn has(cpu: &str, feature: &str) -> bool {
     cpu_has("x86_64-unknown-linux-gnu", cpu, feature) == Some(true)
 }
+
+/// The instructions of LLVM IR input that are lowered as one with an atomic.
+pub const FIND_GROUP: FindGroup = llvm_bit_tests::group;
 
 /// Gives `None` for a name that is not of this family.
 pub fn parse(name: &str) -> Option<Result<Arc<dyn Output>, String>> {

@@ -1,14 +1,11 @@
 //! Refuses a body that is not pure, or that is too large once its calls are inlined.
 
-use super::{
-    effects::{involves_other_lanes, is_f32_math, may_trap_itself},
-    elementwise,
-};
+use super::elementwise;
 use crate::analysis::{
-    Symbols, callee_name, is_annotation, is_call, reverse_postorder, touches_no_memory,
+    Symbols, Vendors, callee_name, has_body, is_annotation, is_call, reverse_postorder,
     trapping_blocks,
 };
-use mlir_atomics_ir::{Error, Op, Region};
+use mlir_atomics_ir::{Effects, Error, Op, Region};
 use rustc_hash::FxHashMap;
 
 /// The most ops in a body, with every call inlined.
@@ -23,8 +20,8 @@ pub struct BodySummary {
     /// It holds an assertion or a trap, which must come before any write.
     aborts: bool,
     pub f32_math: bool,
-    /// It may trap or hang on a value that the location never held.
-    pub may_trap: bool,
+    /// An op that may trap or hang on a value that the location never held.
+    pub may_trap: Option<Op>,
 }
 
 impl BodySummary {
@@ -33,18 +30,26 @@ impl BodySummary {
         self.depth = self.depth.max(part.depth + nesting);
         self.aborts |= part.aborts;
         self.f32_math |= part.f32_math;
-        self.may_trap |= part.may_trap || part.aborts;
+        self.may_trap = self.may_trap.or(part.may_trap);
     }
 }
 
-#[derive(Default)]
 pub struct BodyChecker {
     pub symbols: Symbols,
+    vendors: Vendors,
     /// `None` while the function is being checked.
     functions: FxHashMap<Op, Option<BodySummary>>,
 }
 
 impl BodyChecker {
+    pub fn new(vendors: Vendors) -> Self {
+        Self {
+            symbols: Symbols::default(),
+            vendors,
+            functions: FxHashMap::default(),
+        }
+    }
+
     pub fn check(&mut self, update: Op) -> Result<BodySummary, Error> {
         self.region(update.region(0), 0)
     }
@@ -61,9 +66,20 @@ impl BodyChecker {
 
     fn region(&mut self, region: Region, depth: usize) -> Result<BodySummary, Error> {
         let trapping = trapping_blocks(region, &self.symbols);
+        let first_trapping = || {
+            region
+                .blocks()
+                .find(|block| trapping.contains(block))?
+                .last()
+        };
+        let loop_entry = || {
+            reverse_postorder(region)
+                .is_none()
+                .then(|| region.entry()?.last())?
+        };
         let mut total = BodySummary {
             aborts: !trapping.is_empty(),
-            may_trap: !trapping.is_empty() || reverse_postorder(region).is_none(),
+            may_trap: first_trapping().or_else(loop_entry),
             ..BodySummary::default()
         };
         for block in region.blocks() {
@@ -96,36 +112,25 @@ impl BodyChecker {
         }
         let mut total = BodySummary {
             size: 1,
-            depth: 0,
             aborts: op.name() == "cf.assert",
-            f32_math: is_f32_math(op),
-            may_trap: !is_call(op) && may_trap_itself(op),
+            ..BodySummary::default()
         };
         let mut inner = Vec::new();
-        if is_call(op) {
-            inner.extend(self.call(op, depth)?);
-            total.may_trap = inner.is_empty();
-        } else if involves_other_lanes(op) {
-            return Err(op.error(format!(
-                "'{}' involves other lanes, and each lane runs an atomic body its own number of \
-                 times; move it out of the body",
-                op.name()
-            )));
-        } else if op.name().ends_with(".alloca") {
-            return Err(op.error(
-                "an atomic body cannot use memory, not even a stack slot; run mem2reg first, or \
-                 compile the body with optimisation",
-            ));
-        } else if op.has_own_effects()
-            && !total.aborts
-            && !is_annotation(op)
-            && op.successors().is_empty()
+        match self
+            .symbols
+            .callee(op)
+            .filter(|&function| has_body(function))
         {
-            return Err(op.error(format!(
-                "'{}' may have side effects or read memory, and an atomic body may run many \
-                 times; move it out of the body",
-                op.name()
-            )));
+            Some(function) => inner.push(self.call(op, function, depth)?),
+            None if is_annotation(op) => {}
+            None => {
+                let effects = self.vendors.effects(op, &self.symbols);
+                if !total.aborts {
+                    refuse_impure(op, effects)?;
+                }
+                total.f32_math = op.computes_in_f32();
+                total.may_trap = effects.contains(Effects::TRAP).then_some(op);
+            }
         }
         for region in op.regions() {
             inner.push(self.region(region, depth + 1)?);
@@ -138,23 +143,8 @@ impl BodyChecker {
         }
     }
 
-    /// `None` for an external function.
-    fn call(&mut self, call: Op, depth: usize) -> Result<Option<BodySummary>, Error> {
-        let Some(name) = callee_name(call) else {
-            return Err(
-                call.error("an atomic body cannot make an indirect call; name the function")
-            );
-        };
-        let defined = |function: &Op| function.regions().any(|body| body.entry().is_some());
-        let Some(function) = self.symbols.callee(call).filter(defined) else {
-            return match touches_no_memory(call, &self.symbols) {
-                true => Ok(None),
-                false => Err(call.error(format!(
-                    "the external function @{name} may have side effects, and an atomic body may \
-                     run many times; define it in the module, or mark it memory(none)"
-                ))),
-            };
-        };
+    fn call(&mut self, call: Op, function: Op, depth: usize) -> Result<BodySummary, Error> {
+        let name = callee_name(call).unwrap_or_default();
         if function
             .region(0)
             .entry()
@@ -164,7 +154,7 @@ impl BodyChecker {
             return Err(call.error(format!("an atomic body cannot call the variadic @{name}")));
         }
         match self.functions.get(&function) {
-            Some(Some(summary)) => return Ok(Some(*summary)),
+            Some(Some(summary)) => return Ok(*summary),
             Some(None) => {
                 return Err(call.error(format!(
                     "@{name} is recursive, and an atomic body's calls are inlined; use a loop"
@@ -177,6 +167,34 @@ impl BodyChecker {
             Ok(summary) => self.functions.insert(function, Some(summary)),
             Err(_) => self.functions.remove(&function),
         };
-        summary.map(Some)
+        summary
     }
+}
+
+fn refuse_impure(op: Op, effects: Effects) -> Result<(), Error> {
+    let callee = callee_name(op).or_else(|| op.string_attr("intrin"));
+    let name = op.name();
+    let problem = match callee {
+        _ if !effects.intersects(Effects::MEMORY | Effects::LANES) => return Ok(()),
+        _ if effects.contains(Effects::LANES) && effects != Effects::ANYTHING => format!(
+            "{} involves other lanes, and each lane runs an atomic body its own number of \
+             times; move it out of the body",
+            callee.map_or(format!("'{name}'"), |callee| format!("@{callee}"))
+        ),
+        Some(callee) if is_call(op) => format!(
+            "the external function @{callee} may have side effects, and an atomic body may \
+             run many times; define it in the module, or mark it memory(none)"
+        ),
+        _ if is_call(op) => "an atomic body cannot make an indirect call; name the function".into(),
+        _ if matches!(name, "llvm.alloca" | "memref.alloca") => {
+            "an atomic body cannot use memory, not even a stack slot; run mem2reg first, or \
+             compile the body with optimisation"
+                .into()
+        }
+        _ => format!(
+            "'{name}' may have side effects or read memory, and an atomic body may run many \
+             times; move it out of the body"
+        ),
+    };
+    Err(op.error(problem))
 }

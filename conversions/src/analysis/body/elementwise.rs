@@ -1,8 +1,9 @@
 //! Bodies that treat each element of a vector alone, and can so be applied to a part of it.
 
 use crate::analysis::Symbols;
-use mlir_atomics_ir::{Error, Op, Region, Value};
+use mlir_atomics_ir::{Error, NameSet, Op, Region, Value};
 use rustc_hash::FxHashSet;
+use std::sync::LazyLock;
 
 /// The values that depend on the old value.
 type Varying = FxHashSet<Value>;
@@ -73,10 +74,21 @@ fn follow(
     Ok(Vec::new())
 }
 
+/// The llvm dialect has no trait for this.
+static LLVM_ELEMENTWISE: LazyLock<NameSet> = LazyLock::new(|| {
+    NameSet::new(
+        "llvm.{add,sub,mul,and,or,xor,shl,ashr,lshr,sdiv,udiv,srem,urem,icmp,select,freeze,bitcast}
+         llvm.{fadd,fsub,fmul,fdiv,frem,fneg,fcmp,fpext,fptrunc,fptosi,fptoui,sitofp,uitofp}
+         llvm.{sext,zext,trunc,ptrtoint,inttoptr,addrspacecast,getelementptr}
+         llvm.intr.{abs,bitreverse,bswap,ctlz,ctpop,cttz,fshl,fshr,ptrmask,expect,ssa.copy}
+         llvm.intr.{s,u}{max,min,cmp,add.sat,sub.sat,shl.sat} llvm.intr.{l,ll}{rint,round}
+         llvm.intr.{fabs,copysign,fma,fmuladd,sqrt,maxnum,minnum,maximum,minimum,is.fpclass,ldexp}
+         llvm.intr.{ceil,floor,trunc,rint,nearbyint,round,roundeven,pow,powi,atan2}
+         llvm.intr.{exp,log}{,2,10} llvm.intr.{sin,cos,tan}{,h} llvm.intr.a{sin,cos,tan}
+         llvm.intr.experimental.constrained.*",
+    )
+});
+
 fn is_elementwise(op: Op) -> bool {
-    let crosses_lanes = ["vector", "element", "matrix", "call", "asm"];
-    let is_llvm = op.dialect() == "llvm" && !op.results().is_empty();
-    op.is_elementwise()
-        || op.name() == "vector.bitcast"
-        || (is_llvm && !crosses_lanes.iter().any(|word| op.name().contains(word)))
+    op.is_elementwise() || op.name() == "vector.bitcast" || LLVM_ELEMENTWISE.contains(op.name())
 }

@@ -2,11 +2,9 @@
 
 mod blocks;
 mod check;
-mod effects;
 mod elementwise;
+mod traps;
 
 pub use blocks::reverse_postorder;
 pub use check::BodyChecker;
-pub use effects::{
-    is_annotation, is_speculatable, never_returns, touches_no_memory, trapping_blocks,
-};
+pub use traps::{is_annotation, is_debug_info, never_returns, trapping_blocks};

@@ -9,7 +9,6 @@ mod logic;
 mod words;
 
 use super::graph::{Graph, Id, Node, Unary};
-use crate::analysis::is_speculatable;
 use circuit::{Circuit, Reach, Values};
 use logic::{Diagrams, Logic, Samples};
 use mlir_atomics_dialects::RmwKind::{self, *};
@@ -205,7 +204,7 @@ impl Graph {
                 Node::Binary(operator, a, b, fast) => self.binary(operator, copy(a), copy(b), fast),
                 Node::Select(condition, a, b) => self.select(copy(condition), copy(a), copy(b)),
                 Node::Result(of, index) => self.add(Node::Result(copy(of), index), ty),
-                Node::Opaque { op, inputs, .. } if is_speculatable(op) => self.add(
+                Node::Opaque { op, inputs, .. } if op.is_speculatable() => self.add(
                     Node::Opaque {
                         op,
                         inputs: inputs.into_iter().map(copy).collect(),

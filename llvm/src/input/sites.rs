@@ -1,0 +1,84 @@
+//! Finds the atomics of an LLVM module, and what the kernel analysis knows of each.
+
+use super::program::LlvmProgram;
+use crate::module::{LlvmValue, Module, Opcode};
+use mlir_atomics_conversions::{
+    analysis::{KernelAnalysis, Origin},
+    setup::Registry,
+};
+use mlir_atomics_dialects::internal;
+use mlir_atomics_ir::Op;
+
+/// Given a module's triple and one of its atomics, the instructions that a target lowers as one with
+/// it, the atomic among them, in order.
+pub type FindGroup = fn(&str, LlvmValue) -> Option<Vec<LlvmValue>>;
+
+/// What moves to one helper function.
+pub struct AtomicSite {
+    pub function: LlvmValue,
+    pub atomic: LlvmValue,
+    pub group: Vec<LlvmValue>,
+}
+
+pub fn find(module: &Module, registry: Registry, finders: &[FindGroup]) -> Vec<AtomicSite> {
+    let is_intrinsic = |name: String| {
+        name.starts_with("julia.atomicmodify.") || registry.is_atomic_intrinsic(&name)
+    };
+    let is_atomic = |instruction: &LlvmValue| {
+        let callee = instruction.callee().filter(|callee| {
+            callee.is_function() && instruction.opcode() == Some(Opcode::LLVMCall)
+        });
+        instruction.is_atomic() || callee.map(LlvmValue::name).is_some_and(is_intrinsic)
+    };
+    let (triple, mut sites) = (module.triple(), Vec::new());
+    for function in module.definitions() {
+        for atomic in function.instructions().filter(is_atomic) {
+            let group = finders.iter().find_map(|find| find(&triple, atomic));
+            sites.push(AtomicSite {
+                function,
+                atomic,
+                group: group.unwrap_or(vec![atomic]),
+            });
+        }
+    }
+    sites
+}
+
+/// What a helper needs to know of the module that it leaves.
+pub struct SiteFacts {
+    pub helper: String,
+    origins: Vec<i64>,
+    merging_obstacle: String,
+}
+
+impl SiteFacts {
+    pub fn new(
+        analysis: &mut KernelAnalysis<LlvmProgram>,
+        site: &AtomicSite,
+        helper: LlvmValue,
+    ) -> Self {
+        let mut origins = |parameter: LlvmValue| match parameter.pointer_space() {
+            Some(_) => analysis.origins(parameter),
+            None => Origin::Unknown.into(),
+        };
+        Self {
+            helper: helper.name(),
+            origins: Vec::from_iter(
+                helper
+                    .arguments()
+                    .into_iter()
+                    .map(|parameter| origins(parameter).bits() as i64),
+            ),
+            merging_obstacle: analysis.merging_obstacle(site.function).unwrap_or_default(),
+        }
+    }
+
+    pub fn attach(&self, helper: Op) {
+        let context = helper.context();
+        helper.set_attr(internal::ORIGINS, context.i64_array_attr(&self.origins));
+        helper.set_attr(
+            internal::MERGING_OBSTACLE,
+            context.string_attr(&self.merging_obstacle),
+        );
+    }
+}
