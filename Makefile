@@ -64,7 +64,7 @@ bench-compile: setup
 
 # The only step of bench-gpu that needs LLVM. It needs no GPU.
 gpu-kernels: build
-	python3 benches/gpu/compile.py --dialect-opt $(DIALECT_OPT) --mlir-opt "$(LLVM_PREFIX)/bin/mlir-opt"
+	python3 benches/gpu/compile.py --dialect-opt $(DIALECT_OPT) --llvm-bin "$(LLVM_PREFIX)/bin"
 
 # The input of benches/gpu/scatter_add.py.
 ptx: build

@@ -9,7 +9,7 @@ from functools import partial
 from pathlib import Path
 
 import source
-from workloads import MERGING_CASES, WORKLOADS, Workload
+from workloads import BLOCK, MERGING_CASES, WORKLOADS, Workload
 
 STOCK_PASSES = (
     "--canonicalize",
@@ -18,6 +18,14 @@ STOCK_PASSES = (
     "--convert-gpu-to-nvvm=use-bare-ptr-memref-call-conv=1",
     "--reconcile-unrealized-casts",
     "--gpu-module-to-binary=format=isa",
+)
+CLANG_FLAGS = (
+    "--cuda-device-only",
+    "--cuda-gpu-arch=sm_90",
+    "--cuda-feature=+ptx87",
+    "-nocudainc",
+    "-nocudalib",
+    f"-DBLOCK={BLOCK}",
 )
 
 
@@ -48,14 +56,24 @@ def stock_ptx(
     return re.sub(r"\\([0-9A-F]{2})", lambda code: chr(int(code[1], 16)), escaped)
 
 
+def from_clang(dialect_opt: str, llvm_bin: Path) -> dict[str, str]:
+    """Our PTX and llc's, of the same LLVM IR."""
+    clang = [str(llvm_bin / "clang"), *CLANG_FLAGS, "-O2", "-S", "-emit-llvm"]
+    cuda = Path(__file__).with_name("from_clang.cu").read_text()
+    ir = output_of([*clang, "-o", "-", "-x", "cuda", "-"], cuda)
+    ours = [dialect_opt, "--convert-atomic-to-nvptx", "--assume=reassoc", "--emit=asm"]
+    llc = [str(llvm_bin / "llc"), "-O2", "-mcpu=sm_90", "-mattr=+ptx87"]
+    return {"clang-ours": output_of(ours, ir), "clang-llc": output_of(llc, ir)}
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--dialect-opt", default="target/debug/dialect-opt")
-    parser.add_argument("--mlir-opt", default="mlir-opt-22")
+    parser.add_argument("--llvm-bin", type=Path, required=True)
     parser.add_argument("--output", type=Path, default=Path("build/gpu"))
     arguments = parser.parse_args()
     ours = partial(our_ptx, arguments.dialect_opt)
-    stock = partial(stock_ptx, arguments.mlir_opt)
+    stock = partial(stock_ptx, str(arguments.llvm_bin / "mlir-opt"))
     with_kind = [work for work in WORKLOADS if work.stock_kind]
     promising = [work for work in WORKLOADS if work.promises]
     modules = {
@@ -66,6 +84,7 @@ def main() -> None:
         "merge-off": ours(WORKLOADS + MERGING_CASES, merge="off"),
         "stock-rmw": stock(with_kind, source.stock_rmw),
         "stock-generic": stock(WORKLOADS, source.stock_generic),
+        **from_clang(arguments.dialect_opt, arguments.llvm_bin),
     }
     arguments.output.mkdir(parents=True, exist_ok=True)
     for name, ptx in modules.items():

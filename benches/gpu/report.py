@@ -6,7 +6,7 @@ from pathlib import Path
 from statistics import geometric_mean
 
 from results import RIVALS, Results, SpeedUp, figure
-from workloads import MERGING_CASES
+from workloads import FROM_CLANG, MERGING_CASES
 
 GOAL_PATTERNS = ("random", "sorted", "one address")
 GOALS = {
@@ -19,6 +19,7 @@ GOALS = {
 GOALS_OVER_PYTORCH = {("f16_add", "bf16_add"): (1.3, 4, 25)}
 GOALS_OVER_GENERIC = {"random": 10, "sorted": 100}
 FLOOR = 0.55
+GOAL_FROM_CLANG = 0.95
 
 # A title, the slower side and the faster side.
 MEANS = (
@@ -99,6 +100,16 @@ def print_means(results: Results) -> None:
         print(f"Over `generic_atomic_rmw`, {pattern}: {outcome}")
 
 
+def print_from_clang(results: Results, names: list[str]) -> None:
+    title = "Clang and ours, over"
+    print_cells(results, f"{title} clang and llc", names, ("clang-llc",), "clang-ours")
+    cells = print_cells(
+        results, f"{title} `atomic.modify`", names, ("ours",), "clang-ours"
+    )
+    lowest = min(cell.ratio for cell in cells)
+    print(f"\nLowest: {verdict(figure(lowest), lowest, GOAL_FROM_CLANG)}")
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("times", type=Path, help="the file that measure.py wrote")
@@ -114,6 +125,8 @@ def main() -> None:
         promising = [work.name for work in results.workloads if work.promises]
         print_cells(results, "Without promises", promising, RIVALS, "no-promises")
         print_means(results)
+    if from_clang := [work.name for work in FROM_CLANG if work.name in results.ms]:
+        print_from_clang(results, from_clang)
     cases = [work.name for work in MERGING_CASES if work.name in results.ms]
     print_cells(results, "Merging on over off", cases, ("merge-off",), "merge-on")
 

@@ -8,7 +8,7 @@ from pathlib import Path
 import cupy
 import triton_kernels
 from problem import Problem
-from workloads import BLOCK, MERGING_CASES, ROW, Workload
+from workloads import BLOCK, FROM_CLANG, MERGING_CASES, ROW, Workload
 
 Launch = Callable[[Problem], None]
 
@@ -70,6 +70,8 @@ class Variants:
             names.append("stock-rmw")
         if work.promises:
             names.append("no-promises")
+        if work in FROM_CLANG:
+            names += ["clang-ours", "clang-llc"]
         if pattern in ("random", "sorted"):
             names += ["acq_rel-system", "merge-off"]
         return {name: self.compiled(name, work) for name in names} | self.rivals(work)

@@ -54,6 +54,9 @@ WORKLOADS = (
     Workload("f32_rows", "f32", "addf", "addf", is_rows=True, vector=4),
 )
 
+# The kernels of from_clang.cu.
+FROM_CLANG = (I32_ADD, F32_ADD)
+
 # Timed with merging on and off, to decide where --merge-lanes=auto merges.
 MERGING_CASES = (
     replace(I32_ADD, name="i32_add_result_used", uses_result=True),
