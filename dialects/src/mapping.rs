@@ -98,7 +98,13 @@ fn sections(targets: &[&TargetWords]) -> Vec<(&'static str, Vec<Key>)> {
             vec![Key::new("space", Values::Words(Space::VARIANTS))],
         ),
         ("address", columns(|_| Values::Number)),
-        ("pointer", vec![number("bits")]),
+        (
+            "pointer",
+            vec![
+                number("bits"),
+                Key::new("mask_bits", Values::Words(&["32", "64"])),
+            ],
+        ),
         (
             "subgroup",
             vec![Key::new("lanes", Values::Words(&["32", "64"]))],
@@ -107,7 +113,7 @@ fn sections(targets: &[&TargetWords]) -> Vec<(&'static str, Vec<Key>)> {
         ("scope", columns(|target| Values::Words(target.scopes))),
         ("order", columns(|target| Values::Words(target.orders))),
         ("access", [&fences[..], &[terms::ORDER]].concat()),
-        ("loop", [&fences[..], &loop_flags].concat()),
+        ("loop", [&fences[..], &loop_flags, &[terms::ORDER]].concat()),
         ("encoding", encodings.copied().collect()),
         ("operand", spellings.copied().map(number).collect()),
         ("syncscope", vec![terms::SCOPE]),

@@ -14,7 +14,7 @@ LAUNCHES = 600
 RUNS = INSTANCES * LAUNCHES
 PLACES = 1 << 21
 PLACE_WORDS = 32
-LONGEST_DELAY = 2048
+LONGEST_DELAY = 4096
 
 
 def layouts() -> list[tuple[cupy.ndarray, ...]]:

@@ -1,5 +1,6 @@
 //! Tests that run the tools as a user does. They share one binary, to keep linking short.
 
+mod against_llc;
 mod amdgpu;
 mod analysis;
 mod audit;

@@ -188,7 +188,7 @@ impl Reader {
             ("trunci", _) => Operator::Xchg,
             ("addi" | "getelementptr", _) => Operator::Add,
             ("subi" | "sub", _) => Operator::Sub,
-            ("andi" | "and", _) => Operator::And,
+            ("andi" | "and" | "intr.ptrmask", _) => Operator::And,
             ("ori", _) => Operator::Or,
             ("xori", _) => Operator::Xor,
             ("shli", _) => Operator::Shl,

@@ -54,7 +54,8 @@ impl AccessReader {
             .as_deref()
     }
 
-    fn space(&mut self, op: Op, base: Value, planner: &Planner) -> Result<Space, String> {
+    /// The memory that an address of the op is in.
+    pub fn space(&mut self, op: Op, base: Value, planner: &Planner) -> Result<Space, String> {
         let (target, ty) = (planner as *const Planner, base.ty());
         let needs_origins = match self.needs_origins.get(&(target, ty)) {
             Some(&needs) => needs,

@@ -3,9 +3,9 @@
 use super::{BuildBody, as_update, lower, lower_instruction};
 use crate::{
     plan::{Planner, parts},
-    rewrite::{BodyResult, from_bits, to_bits},
+    rewrite::{BodyResult, from_bits, rmw, to_bits},
 };
-use mlir_atomics_dialects::{Operation, RmwKind, views::MemAccess};
+use mlir_atomics_dialects::{Operation, Query, RmwKind, views::MemAccess};
 use mlir_atomics_ir::{Builder, Predicate, Value, ValueType};
 
 /// Where a value lies in its word.
@@ -54,6 +54,13 @@ pub fn widen(b: &Builder, planner: &Planner, access: &MemAccess, body: BuildBody
             &word.with(query, &[b.or(placed(), b.not(part.mask))]),
         ),
         Operation::Rmw(_) => lower_instruction(b, planner, &word.with(query, &[placed()])),
+        _ if works_in_place(access.query) => {
+            let (kind, operand) = (access.query.kind().unwrap_or(RmwKind::Add), placed());
+            lower(b, planner, &word.with(query, &[]), &|b, old, _| {
+                let changed = b.and(rmw::apply(b, kind, old, operand), part.mask);
+                BodyResult::always(b.or(b.and(old, b.not(part.mask)), changed))
+            })
+        }
         _ => lower(b, planner, &word.with(query, &[]), &|b, old, _| {
             let result = as_update::apply(b, access, body, part.extract(b, old));
             BodyResult {
@@ -68,6 +75,15 @@ pub fn widen(b: &Builder, planner: &Planner, access: &MemAccess, body: BuildBody
         }
         [] => vec![],
     }
+}
+
+/// Whether the kind can be applied to the whole word: it changes no bit below its operand's, and
+/// a mask drops what it carries above them.
+fn works_in_place(query: Query) -> bool {
+    matches!(
+        query.kind(),
+        Some(RmwKind::Add | RmwKind::Sub | RmwKind::Nand)
+    ) && query.ty == query.ty.as_int()
 }
 
 /// Tries again when a neighbour changed, and fails only when the part itself differs.

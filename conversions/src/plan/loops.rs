@@ -37,7 +37,10 @@ impl LoopPlan {
         let ordering = if on_exchange {
             query.strongest_ordering()
         } else {
-            Ordering::Relaxed
+            let listed = planner.mapped("loop", "order", &facts);
+            listed
+                .and_then(|word| word.parse().ok())
+                .unwrap_or(Ordering::Relaxed)
         };
         let failure = match may_end_at_load || !weak {
             true => ordering.without_write(),

@@ -1,11 +1,13 @@
 //! `--convert-mem-to-target`: spells each legal `mem` op in its target's dialect.
 
+mod addresses;
+
 use crate::{
     analysis::AccessReader,
     plan::{Action, Planner},
-    rewrite::Pointers,
     setup::{ResolvedTarget, Settings, Targets},
 };
+use addresses::is_derived_address;
 use mlir_atomics_dialects::{
     Operation, Query,
     views::{LaneOp, MemAccess, fence_of, is_mem_atomic, result_types},
@@ -25,26 +27,31 @@ pub fn convert_mem_to_target(root: Op, settings: &Settings) -> Result<(), Report
     })?;
     let (lane_ops, ops): (Vec<_>, Vec<_>) =
         ops.into_iter().partition(|&op| LaneOp::of(op).is_some());
-    let (mut addresses, atomics): (Vec<_>, Vec<_>) =
+    let (derived, atomics): (Vec<Op>, Vec<Op>) =
         ops.iter().partition(|&&op| is_derived_address(op));
     let planned = report_all(atomics.into_iter().map(|op| {
         let target = targets.of(op)?;
         Ok((op, legal_query(op, &target, &mut reader)?, target))
     }))?;
 
+    let mut derived = report_all(derived.into_iter().map(|op| {
+        let target = targets.of(op)?;
+        let space = reader.space(op, op.operand(0), &target.planner);
+        Ok((op, space.map_err(|cause| op.error(cause))?, target))
+    }))?;
+
     // An address waits for the one that it is derived from.
-    while !addresses.is_empty() {
-        let is_ready = |op: &Op| !op.operand(0).defining_op().is_some_and(is_derived_address);
-        let (ready, waiting): (Vec<_>, Vec<_>) = addresses.into_iter().partition(is_ready);
+    while let Some(&(first, ..)) = derived.first() {
+        let is_ready = |op: Op| !op.operand(0).defining_op().is_some_and(is_derived_address);
+        let (ready, waiting): (Vec<_>, Vec<_>) =
+            derived.into_iter().partition(|&(op, ..)| is_ready(op));
         if ready.is_empty() {
-            return Err(waiting[0]
-                .error("this address is derived from itself")
-                .into());
+            return Err(first.error("this address is derived from itself").into());
         }
-        for op in ready {
-            lower_derived_address(op, &targets.of(op)?.planner)?;
+        for (op, space, target) in ready {
+            addresses::lower(op, space, &target.planner).map_err(|cause| op.error(cause))?;
         }
-        addresses = waiting;
+        derived = waiting;
     }
     for op in lane_ops {
         let target = targets.of(op)?.lowering.clone();
@@ -70,10 +77,6 @@ pub fn convert_mem_to_target(root: Op, settings: &Settings) -> Result<(), Report
         op.replace_with(&results.map_err(|cause| op.error(cause))?);
     }
     Ok(())
-}
-
-fn is_derived_address(op: Op) -> bool {
-    matches!(op.name(), "mem.word" | "mem.piece" | "mem.address_bits")
 }
 
 fn legal_query(op: Op, target: &ResolvedTarget, reader: &mut AccessReader) -> Result<Query, Error> {
@@ -148,30 +151,4 @@ fn select(
         select(b, planner, fence, None)?;
     }
     Ok(results)
-}
-
-fn lower_derived_address(op: Op, planner: &Planner) -> Result<(), Error> {
-    let b = Builder::before(op);
-    let (byte, i32) = (b.context().int_type(8), b.context().int_type(32));
-    let pointer = Pointers::default()
-        .of(op, planner)
-        .map_err(|cause| op.error(cause))?;
-    let constant = |value| b.llvm_constant(i32, value);
-    match op.int_attr("bytes") {
-        _ if op.name() == "mem.address_bits" => {
-            op.replace_with(&[b.cast("llvm.ptrtoint", pointer, op.result(0).ty())])
-        }
-        Some(bytes) => op.replace_with(&[b.offset_pointer(pointer, byte, constant(bytes as u128))]),
-        // Stepping back, unlike masking, needs no knowledge of the pointer's width.
-        None => {
-            let offset = b.binary(
-                "llvm.and",
-                b.cast("llvm.ptrtoint", pointer, i32),
-                constant(3),
-            );
-            let back = b.binary("llvm.sub", constant(0), offset);
-            op.replace_with(&[b.offset_pointer(pointer, byte, back), offset]);
-        }
-    }
-    Ok(())
 }

@@ -3,6 +3,7 @@
 use mlir_atomics_conversions::setup::{TargetOp, TargetOpKind};
 use mlir_atomics_dialects::RmwKind::{self, *};
 use mlir_atomics_ir::{Builder, Predicate, Type, Value, ValueType};
+use mlir_atomics_llvm::lower::llvm_fence;
 
 pub fn lower(b: &Builder, target_op: &TargetOp) -> Vec<Value> {
     let (ty, kind) = (target_op.ty, target_op.kind);
@@ -12,6 +13,17 @@ pub fn lower(b: &Builder, target_op: &TargetOp) -> Vec<Value> {
     }
     let bits = ty.stored_bits();
     let opcode = match kind {
+        // LLVM knows whether the module's PTX version has the one-way fences, which came with 8.6.
+        TargetOpKind::Fence
+            if matches!(target_op.word("order").as_str(), "acquire" | "release") =>
+        {
+            llvm_fence(
+                b,
+                &target_op.word("order"),
+                sync_scope(&target_op.word("scope")),
+            );
+            return Vec::new();
+        }
         TargetOpKind::Fence => {
             return b.inline_asm(&format!("fence.{qualifiers};"), "~{memory}", &[], None);
         }
@@ -60,6 +72,16 @@ pub fn lower(b: &Builder, target_op: &TargetOp) -> Vec<Value> {
         ));
     }
     results
+}
+
+/// LLVM's name for a PTX scope.
+fn sync_scope(scope: &str) -> &'static str {
+    match scope {
+        "cta" => "block",
+        "cluster" => "cluster",
+        "gpu" => "device",
+        _ => "system",
+    }
 }
 
 fn operation(kind: RmwKind, ty: ValueType) -> String {
