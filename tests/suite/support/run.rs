@@ -40,9 +40,11 @@ pub fn repository() -> &'static Path {
     Path::new(env!("CARGO_MANIFEST_DIR")).parent().unwrap()
 }
 
-/// `dialect-opt` with these flags, in the repository's root.
+/// `dialect-opt` with these flags, in the repository's root. `DIALECT_OPT_UNDER_TEST` names another
+/// build, to show that a test finds its faults.
 pub fn command(flags: &[&str]) -> Command {
-    let mut command = Command::new(env!("CARGO_BIN_EXE_dialect-opt"));
+    let other = std::env::var_os("DIALECT_OPT_UNDER_TEST");
+    let mut command = Command::new(other.unwrap_or(env!("CARGO_BIN_EXE_dialect-opt").into()));
     command.args(flags).current_dir(repository());
     command
 }
