@@ -1,5 +1,6 @@
 //! What the suite's modules share.
 
+pub mod bodies;
 #[cfg(target_arch = "x86_64")]
 pub mod differential;
 mod library;
