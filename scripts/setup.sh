@@ -45,6 +45,7 @@ install_packages() {
   wanted="$* $LIBRARY_PACKAGES"
   { has cc && has c++; } || wanted="$wanted build-essential"
   has python3 || wanted="$wanted python3"
+  has z3 || wanted="$wanted z3"
   has cargo || wanted="$wanted ca-certificates curl"
   # Debian's LLVM comes in parts, of which some may be missing.
   case $("$scripts/llvm-prefix.sh" || true) in
