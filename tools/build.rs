@@ -1,3 +1,3 @@
 fn main() {
-    mlir_atomics_build::compile_glue("mlir_atomics_tools", &["Exit.cpp"]);
+    mlir_atomics_build::compile_glue("mlir_atomics_tools", &["Process.cpp"]);
 }

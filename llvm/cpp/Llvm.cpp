@@ -6,38 +6,38 @@
 #include "llvm/MC/TargetRegistry.h"
 #include "llvm/Support/CrashRecoveryContext.h"
 #include "llvm/Support/TargetSelect.h"
+#include <csetjmp>
 #include <mutex>
+#include <utility>
 
 using namespace llvm;
 
 namespace {
 thread_local std::string fatalReason;
+/// Where this thread's guarded call began, if it is in one.
+thread_local std::jmp_buf *guardedCall = nullptr;
 
 void leaveGuardedCall(void *, const char *reason, bool) {
   fatalReason = reason;
-  if (CrashRecoveryContext *recovery = CrashRecoveryContext::GetCurrent())
-    recovery->HandleExit(1);
+  if (guardedCall)
+    std::longjmp(*guardedCall, 1);
   errs() << "LLVM ERROR: " << reason << "\n";
 }
 
-/// The handlers belong to the whole process, so they are there only while a thread needs them.
-struct Handlers {
+/// Without a handler LLVM ends the process. It has only one, so ours is there only while needed.
+struct FatalErrorHandler {
   static inline std::mutex lock;
   static inline unsigned users = 0;
 
-  Handlers() {
+  FatalErrorHandler() {
     std::lock_guard guard(lock);
-    if (users++ == 0) {
-      CrashRecoveryContext::Enable();
+    if (users++ == 0)
       install_fatal_error_handler(leaveGuardedCall);
-    }
   }
-  ~Handlers() {
+  ~FatalErrorHandler() {
     std::lock_guard guard(lock);
-    if (--users == 0) {
+    if (--users == 0)
       remove_fatal_error_handler();
-      CrashRecoveryContext::Disable();
-    }
   }
 };
 } // namespace
@@ -56,10 +56,19 @@ void atomicsInitializeTargets() {
 
 /// Null if `call` returned, and otherwise why it did not.
 const char *atomicsRunGuarded(void (*call)(void *), void *data) {
-  Handlers handlers;
+  FatalErrorHandler handler;
   fatalReason = "it crashed";
-  CrashRecoveryContext recovery;
-  return recovery.RunSafely([&] { call(data); }) ? nullptr : fatalReason.c_str();
+  std::jmp_buf start, *outer = std::exchange(guardedCall, &start);
+  bool returned = false;
+  // This catches signals only in a process that has itself enabled crash recovery, as the tools do.
+  CrashRecoveryContext().RunSafely([&] {
+    if (setjmp(start) == 0) {
+      call(data);
+      returned = true;
+    }
+  });
+  guardedCall = outer;
+  return returned ? nullptr : fatalReason.c_str();
 }
 
 /// Unlike the C API's, it leaves verifying to the caller, and so prints nothing.

@@ -1,6 +1,9 @@
 //! How every tool starts and ends.
 
-use crate::{Failure, exit::exit};
+use crate::{
+    Failure,
+    process_glue::{catch_llvm_crashes, exit},
+};
 use mlir_atomics::internal::STACK_BYTES;
 use std::thread;
 
@@ -13,6 +16,7 @@ const BUG: i32 = 101;
 
 /// Runs `tool` on a big stack, and exits with its status without running LLVM's destructors.
 pub fn run_tool(tool: fn() -> Result<(), Failure>) -> ! {
+    catch_llvm_crashes();
     let outcome = match thread::Builder::new().stack_size(STACK_BYTES).spawn(tool) {
         Ok(thread) => thread.join(),
         // Address space is limited, and most input needs little stack.

@@ -19,7 +19,7 @@ unsafe extern "C" {
     ) -> *const c_char;
 }
 
-/// Turns a fatal error or a crash in `call` into its reason.
+/// Turns a fatal error in `call` into its reason, and in the tools a crash too.
 ///
 /// # Safety
 /// A failure jumps out of `call`, which therefore must own nothing that needs dropping. What it
