@@ -61,6 +61,7 @@ bench-gpu: gpu-kernels
 bench-compile: setup
 	@$(CARGO) build --release --workspace --bin dialect-opt
 	python3 benches/compile_speed.py $${CARGO_TARGET_DIR:-target}/release/dialect-opt "$(LLVM_PREFIX)/bin"
+	python3 benches/compile_growth.py $${CARGO_TARGET_DIR:-target}/release/dialect-opt
 
 # The only step of bench-gpu that needs LLVM. It needs no GPU.
 gpu-kernels: build

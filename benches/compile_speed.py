@@ -51,6 +51,7 @@ def program(atomic: Callable[[int], str], functions: int, atomics: int) -> str:
 @dataclass
 class Cost:
     seconds: float
+    cpu_seconds: float
     # The peak of the largest process.
     megabytes: float
 
@@ -66,7 +67,9 @@ def run(pipeline: list[Command]) -> Cost:
     seconds = time.perf_counter() - start
     if any(status for _, status, _ in ends):
         sys.exit(f"error: {pipeline} failed")
-    return Cost(seconds, max(usage.ru_maxrss for _, _, usage in ends) / 1024)
+    usages = [usage for _, _, usage in ends]
+    cpu_seconds = sum(usage.ru_utime + usage.ru_stime for usage in usages)
+    return Cost(seconds, cpu_seconds, max(usage.ru_maxrss for usage in usages) / 1024)
 
 
 def compare(first: list[Command], second: list[Command], rounds: int) -> list[Cost]:
@@ -75,6 +78,7 @@ def compare(first: list[Command], second: list[Command], rounds: int) -> list[Co
     return [
         Cost(
             statistics.median(cost.seconds for cost in side),
+            statistics.median(cost.cpu_seconds for cost in side),
             statistics.median(cost.megabytes for cost in side),
         )
         for side in zip(*costs, strict=True)

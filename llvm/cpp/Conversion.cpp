@@ -11,6 +11,7 @@
 #include "mlir/Conversion/LLVMCommon/TypeConverter.h"
 #include "mlir/Conversion/MathToLLVM/MathToLLVM.h"
 #include "mlir/Conversion/MemRefToLLVM/MemRefToLLVM.h"
+#include "mlir/Conversion/SCFToControlFlow/SCFToControlFlow.h"
 #include "mlir/Conversion/UBToLLVM/UBToLLVM.h"
 #include "mlir/Conversion/VectorToLLVM/ConvertVectorToLLVM.h"
 #include "mlir/Dialect/Arith/Transforms/Passes.h"
@@ -18,6 +19,7 @@
 #include "mlir/Dialect/MemRef/Transforms/Transforms.h"
 #include "mlir/Dialect/Vector/Transforms/LoweringPatterns.h"
 #include "mlir/Dialect/Vector/Transforms/VectorRewritePatterns.h"
+#include "mlir/Rewrite/PatternApplicator.h"
 #include "mlir/Transforms/GreedyPatternRewriteDriver.h"
 #include "llvm/ADT/StringSet.h"
 
@@ -77,6 +79,24 @@ void atomicsSimplifyOps(intptr_t count, const MlirOperation *handles) {
   GreedyRewriteConfig config;
   config.setStrictness(GreedyRewriteStrictness::ExistingAndNewOps);
   (void)applyOpPatternsGreedily(ops, std::move(patterns), config);
+}
+
+/// Turns these `scf` ops, none of which holds another, into branches. False if none could be.
+bool atomicsLowerToBranches(intptr_t count, const MlirOperation *handles) {
+  SmallVector<Operation *> ops;
+  unwrapList(count, handles, ops);
+  MLIRContext *context = ops.front()->getContext();
+  RewritePatternSet patterns(context);
+  populateSCFToControlFlowConversionPatterns(patterns);
+  FrozenRewritePatternSet frozen(std::move(patterns));
+  PatternApplicator applicator(frozen);
+  applicator.applyDefaultCostModel();
+  PatternRewriter rewriter(context);
+  bool changed = false;
+  // Splitting a block moves all that follows the op. From the end, each op moves only once.
+  for (Operation *op : llvm::reverse(ops))
+    changed |= succeeded(applicator.matchAndRewrite(op, rewriter));
+  return changed;
 }
 
 /// Converts what has a pattern, and leaves the rest.

@@ -98,7 +98,9 @@ fn scatter_add() -> Result<[f32; SLOTS], Box<dyn Error>> {
 
     // From here on, it is the host compiler's own pipeline.
     let passes = PassManager::new(&context);
-    let rest = "convert-scf-to-cf,convert-func-to-llvm{use-bare-ptr-memref-call-conv},convert-to-llvm,reconcile-unrealized-casts";
+    let rest = "convert-scf-to-cf{allow-pattern-rollback=false},\
+        convert-func-to-llvm{use-bare-ptr-memref-call-conv},\
+        convert-to-llvm,reconcile-unrealized-casts";
     add_pipeline(passes.as_operation_pass_manager(), rest, &options)?;
     passes.run(&mut module)?;
     let engine = ExecutionEngine::new(&module, 2, &[], false, false);

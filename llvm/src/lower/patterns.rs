@@ -23,8 +23,8 @@ struct Conversion {
 
 unsafe extern "C" {
     fn atomicsSimplifyOps(count: isize, ops: *const MlirOperation);
+    fn atomicsLowerToBranches(count: isize, ops: *const MlirOperation) -> bool;
     fn atomicsConvertToLlvm(code: MlirOperation, how: *const Conversion) -> bool;
-
 }
 
 fn string_ref(text: &str) -> MlirStringRef {
@@ -73,6 +73,27 @@ pub fn run_passes(op: Op, pipeline: &str) -> Result<(), Reported> {
 pub fn simplify(ops: &[Op]) {
     if !ops.is_empty() {
         unsafe { atomicsSimplifyOps(ops.len() as isize, ops.as_ptr().cast()) }
+    }
+}
+
+/// Does what `convert-scf-to-cf` does, whose time and memory grow with the square of a block.
+pub fn lower_to_branches(code: Op) {
+    fn gather_outermost(parent: Op, found: &mut Vec<Op>) {
+        for op in parent.children() {
+            match op.dialect() == "scf" && op.regions().next().is_some() {
+                true => found.push(op),
+                false => gather_outermost(op, found),
+            }
+        }
+    }
+    loop {
+        let mut ops = Vec::new();
+        gather_outermost(code, &mut ops);
+        if ops.is_empty()
+            || !unsafe { atomicsLowerToBranches(ops.len() as isize, ops.as_ptr().cast()) }
+        {
+            return;
+        }
     }
 }
 

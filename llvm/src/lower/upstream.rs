@@ -8,6 +8,8 @@ use std::collections::HashSet;
 enum Preparation {
     /// Runs upstream's passes on all the code.
     Passes(&'static str),
+    /// Turns structured control flow into branches.
+    Branches,
     /// Rewrites only the ops that call for the step.
     Simplify,
     /// Rewrites the `gpu.func` ops themselves.
@@ -41,7 +43,7 @@ const PREPARATIONS: [(&[&str], Preparation); 11] = [
         Preparation::Simplify,
     ),
     (&["affine."], Preparation::Passes("lower-affine")),
-    (&["scf."], Preparation::Passes("convert-scf-to-cf")),
+    (&["scf."], Preparation::Branches),
     // An all-reduce adds blocks, which an scf region could not hold.
     (&["gpu.all_reduce"], Preparation::SimplifyFunctions),
     (
@@ -99,6 +101,7 @@ pub fn lower(code: Op, output: &dyn Output, layout: &str, index_bits: u32) -> Re
         let ops = || code.collect(|op| calls_for_step(op.name()));
         match step {
             Preparation::Passes(pipeline) => patterns::run_passes(code, pipeline)?,
+            Preparation::Branches => patterns::lower_to_branches(code),
             Preparation::Simplify => patterns::simplify(&ops()),
             Preparation::SimplifyFunctions => {
                 patterns::simplify(&code.collect(|op| op.name() == "gpu.func"))
@@ -115,10 +118,8 @@ pub fn lower(code: Op, output: &dyn Output, layout: &str, index_bits: u32) -> Re
     patterns::convert_to_llvm(code, platform, layout, index_bits)?;
     let has_math = present.iter().any(|name| name.starts_with("math."));
     if !platform.is_gpu && has_math && !code.collect(|op| op.dialect() == "math").is_empty() {
-        patterns::run_passes(
-            code,
-            "convert-math-to-funcs,convert-math-to-libm,convert-scf-to-cf",
-        )?;
+        patterns::run_passes(code, "convert-math-to-funcs,convert-math-to-libm")?;
+        patterns::lower_to_branches(code);
         patterns::convert_to_llvm(code, platform, layout, index_bits)?;
     }
     if let Some(space @ 1..) = platform.named_space("private") {

@@ -4,8 +4,8 @@ use crate::support::{repository, run};
 use mlir_atomics_build::LLVM_PREFIX;
 use std::{fs, path::Path, process::Command};
 
-const TO_BRANCHES: &str =
-    "convert-linalg-to-loops,expand-strided-metadata,lower-affine,convert-scf-to-cf";
+const TO_BRANCHES: &str = "convert-linalg-to-loops,expand-strided-metadata,lower-affine,\
+    convert-scf-to-cf{allow-pattern-rollback=false}";
 
 #[derive(Clone, Copy, Debug)]
 pub struct Host {
