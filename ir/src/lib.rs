@@ -7,6 +7,7 @@
 //!
 //! This crate is internal to `mlir-atomics`: only what that crate re-exports is stable.
 
+mod affine;
 mod arithmetic;
 mod attribute;
 mod builder;

@@ -1,7 +1,10 @@
 //! The constructors that keep a graph normal: work that does not depend on the old value is
 //! gathered into one operand, on the right. Each takes constant time.
 
-use super::graph::{Binary, Fast, Graph, Id, Node, Unary};
+use super::{
+    formats::{holds_all_of, is_ieee_like, takes_any_double},
+    graph::{Binary, Fast, Graph, Id, Node, Unary},
+};
 use mlir_atomics_dialects::RmwKind::{self, *};
 use mlir_atomics_ir::{Predicate, Type};
 
@@ -114,7 +117,7 @@ impl Graph {
             (Add, Sub) => (Add, self.int(Sub, a, b)),
             (Sub, Add) => (Add, self.int(Sub, b, a)),
             (Sub, Sub) => (Sub, self.int(Add, a, b)),
-            (Fadd | Fsub, Fadd | Fsub) if fast.reassoc => {
+            (Fadd | Fsub, Fadd | Fsub) if fast.reassoc && is_ieee_like(self[a].ty) => {
                 let first = self.as_addition(inner).operand;
                 (Fadd, self.apply(outer.kind, first, b, fast))
             }
@@ -130,7 +133,7 @@ impl Graph {
     fn as_addition(&mut self, applied: Applied) -> Applied {
         let ty = self[applied.operand].ty;
         let (kind, operand) = match applied.kind {
-            Fsub => (Fadd, self.unary(Unary::Negate, applied.operand, ty)),
+            Fsub if is_ieee_like(ty) => (Fadd, self.unary(Unary::Negate, applied.operand, ty)),
             Sub => {
                 let zero = self.constant(ty, 0);
                 (Add, self.int(Sub, zero, applied.operand))
@@ -147,7 +150,7 @@ impl Graph {
     /// The operand with which `kind` changes nothing.
     pub fn neutral(&mut self, kind: RmwKind, ty: Type, fast: Fast) -> Option<Id> {
         let ones = self.mask(ty);
-        if kind.is_float() && self.width(ty)? < 16 {
+        if kind.is_float() && !is_ieee_like(ty) {
             return None;
         }
         Some(match kind {
@@ -186,24 +189,11 @@ impl Graph {
 
     /// `c ? x op a : x op b` as `x op (c ? a : b)`, where a bare `x` has the neutral operand.
     fn select_operand(&mut self, condition: Id, then: Id, otherwise: Id) -> Option<Id> {
-        let ty = self[then].ty;
         let (first, second) = match (self.applied(then), self.applied(otherwise)) {
             (Some(a), Some(b)) if a.base == b.base && a.kind == b.kind => (a, b),
             (Some(a), Some(b)) if a.base == b.base => (self.as_addition(a), self.as_addition(b)),
-            (Some(a), _) if a.base == otherwise => (
-                a,
-                Applied {
-                    operand: self.neutral(a.kind, ty, a.fast)?,
-                    ..a
-                },
-            ),
-            (_, Some(b)) if b.base == then => (
-                Applied {
-                    operand: self.neutral(b.kind, ty, b.fast)?,
-                    ..b
-                },
-                b,
-            ),
+            (Some(a), _) if a.base == otherwise => (a, self.unchanged(a)?),
+            (_, Some(b)) if b.base == then => (self.unchanged(b)?, b),
             _ => return None,
         };
         (first.kind == second.kind).then(|| {
@@ -217,13 +207,28 @@ impl Graph {
         })
     }
 
+    /// The bare base of `other`, as the same kind of op. The flags of `other` say nothing of the
+    /// path on which it does not run, but a neutral operand is exact in any grouping.
+    fn unchanged(&mut self, other: Applied) -> Option<Applied> {
+        let fast = Fast {
+            reassoc: other.fast.reassoc,
+            ..self.promised
+        };
+        Some(Applied {
+            operand: self.neutral(other.kind, self[other.base].ty, fast)?,
+            fast,
+            ..other
+        })
+    }
+
     pub fn unary(&mut self, operator: Unary, value: Id, ty: Type) -> Id {
         let (from, to) = (self.width(self[value].ty), self.width(ty));
-        let is_cast = !matches!(operator, Unary::Negate | Unary::Absolute);
+        let is_cast = !matches!(operator, Unary::Negate | Unary::Absolute | Unary::Freeze);
         let is_number =
             ty.element().pointer_space().is_none() && ty.shape() == self[value].ty.shape();
         match (operator, &self[value].node) {
             _ if is_cast && self[value].ty == ty => value,
+            (Unary::Freeze, Node::Constant(_) | Node::Unary(Unary::Freeze, _)) => value,
             (Unary::Bitcast, Node::Old) => self.add(Node::Old, ty),
             (Unary::Bitcast, &Node::Unary(Unary::Bitcast, inner)) => {
                 self.unary(operator, inner, ty)
@@ -277,21 +282,25 @@ impl Graph {
     /// The same number as a narrower float, if it is known to be one.
     pub fn exactly(&mut self, wide: Id, ty: Type) -> Option<Id> {
         match self[wide].node {
-            Node::Unary(Unary::FloatResize, narrow) if self[narrow].ty == ty => Some(narrow),
-            Node::Unary(sign @ (Unary::Negate | Unary::Absolute), inner)
-                if self.width(ty)? >= 16 =>
-            {
-                let Node::Unary(Unary::FloatResize, narrow) = self[inner].node else {
-                    return None;
-                };
-                (self[narrow].ty == ty).then(|| self.unary(sign, narrow, ty))
+            Node::Unary(Unary::FloatResize, _) => self.before_widening(wide, ty),
+            Node::Unary(sign @ (Unary::Negate | Unary::Absolute), inner) if is_ieee_like(ty) => {
+                let narrow = self.before_widening(inner, ty)?;
+                Some(self.unary(sign, narrow, ty))
             }
             _ => {
-                let value = self.as_float(wide)?;
+                let value = self.as_float(wide).filter(|_| takes_any_double(ty))?;
                 let narrow = self.float(ty, value);
                 (self.as_float(narrow)?.to_bits() == value.to_bits()).then_some(narrow)
             }
         }
+    }
+
+    /// The float of type `ty` that `wide` extends, if that loses nothing.
+    pub fn before_widening(&self, wide: Id, ty: Type) -> Option<Id> {
+        let Node::Unary(Unary::FloatResize, narrow) = self[wide].node else {
+            return None;
+        };
+        (self[narrow].ty == ty && holds_all_of(self[wide].ty, ty)).then_some(narrow)
     }
 
     fn signed(&self, constant: Id) -> i128 {
@@ -299,16 +308,25 @@ impl Graph {
         (self.as_constant(constant).unwrap_or(0) << unused) as i128 >> unused
     }
 
+    /// Upstream would fold index constants in 64 bits, whatever the width of an index.
     fn evaluate(&self, operator: Binary, left: Id, right: Id) -> Option<u128> {
         let (a, b) = (self.as_constant(left)?, self.as_constant(right)?);
         let (signed_a, signed_b) = (self.signed(left), self.signed(right));
+        let is_count = b < self.width(self[left].ty)?.into();
         Some(match operator {
             Binary::Kind(Add) => a.wrapping_add(b),
             Binary::Kind(Sub) => a.wrapping_sub(b),
             Binary::Kind(And) => a & b,
             Binary::Kind(Or) => a | b,
             Binary::Kind(Xor) => a ^ b,
+            Binary::Kind(Max) => signed_a.max(signed_b) as u128,
+            Binary::Kind(Min) => signed_a.min(signed_b) as u128,
+            Binary::Kind(Umax) => a.max(b),
+            Binary::Kind(Umin) => a.min(b),
             Binary::Multiply => a.wrapping_mul(b),
+            Binary::ShiftLeft if is_count => a << b,
+            Binary::ShiftRight if is_count => a >> b,
+            Binary::SignedShiftRight if is_count => (signed_a >> b) as u128,
             Binary::Compare(predicate) => u128::from(match predicate {
                 Predicate::Eq => a == b,
                 Predicate::Ne => a != b,

@@ -25,6 +25,8 @@ pub enum Unary {
     FloatResize,
     Negate,
     Absolute,
+    /// Some fixed value in place of poison.
+    Freeze,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -73,12 +75,18 @@ impl Node {
     }
 }
 
+/// Whether an op may run on a path where it did not, and so on poison. One with regions may not,
+/// since a branch on poison is undefined.
+pub fn may_run_early(op: Op) -> bool {
+    op.regions().next().is_none() && op.is_speculatable()
+}
+
 pub struct Entry {
     pub node: Node,
     pub ty: Type,
     /// It depends on the old value.
     pub varies: bool,
-    /// A value from outside the body that it equals.
+    /// A value from outside the body that it equals, and that is poison only where it is.
     pub outside: Option<Value>,
 }
 

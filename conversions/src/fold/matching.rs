@@ -58,6 +58,7 @@ pub fn find(graph: &mut Graph, body: &BodyGraph, query: Query) -> Option<Fold> {
             *operand = graph.unary(Unary::Bitcast, *operand, ty.element());
         }
     }
+    let instruction = covering_location(graph, instruction, query.ty)?;
     let (FoldedOp::Rmw(_, operand) | FoldedOp::Cmpxchg { new: operand, .. }) = instruction;
     let ty = graph.value_type(graph[operand].ty)?;
     let exists = match instruction {
@@ -82,6 +83,26 @@ pub fn find(graph: &mut Graph, body: &BodyGraph, query: Query) -> Option<Fold> {
             .collect(),
         checks: body.checks.clone(),
     })
+}
+
+/// The instruction on a type that fills the same memory as the op's. A bitcast may change that:
+/// an `i24` fills four bytes, and a `vector<3xi8>` three.
+fn covering_location(graph: &mut Graph, found: FoldedOp, ty: ValueType) -> Option<FoldedOp> {
+    let (FoldedOp::Rmw(_, operand) | FoldedOp::Cmpxchg { new: operand, .. }) = found;
+    if graph.value_type(graph[operand].ty)?.stored_bits() == ty.stored_bits() {
+        return Some(found);
+    }
+    let own_type = graph.context.value_type(ty);
+    let mut cast = |id| graph.unary(Unary::Bitcast, id, own_type);
+    match found {
+        FoldedOp::Rmw(kind, operand) => {
+            (rmw::is_bitwise(kind) && !ty.is_float()).then(|| FoldedOp::Rmw(kind, cast(operand)))
+        }
+        FoldedOp::Cmpxchg { expected, new } => Some(FoldedOp::Cmpxchg {
+            expected: cast(expected),
+            new: cast(new),
+        }),
+    }
 }
 
 /// The part of the condition for writing that is known beforehand, and the part that tests the

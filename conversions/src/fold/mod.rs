@@ -4,6 +4,7 @@
 //! is matched. The IR changes only once the match is known.
 
 mod algebra;
+mod formats;
 mod graph;
 mod matching;
 mod model;
@@ -63,7 +64,7 @@ fn replace_by_update(op: Op, access: &MemAccess) {
 }
 
 fn replace_by_instruction(op: Op, mut access: MemAccess, graph: &Graph, fold: &Fold) {
-    let (b, ty) = (Builder::before(op), access.query.ty);
+    let (b, start, ty) = (Builder::before(op), op.previous(), access.query.ty);
     let used = op
         .results()
         .iter()
@@ -78,7 +79,9 @@ fn replace_by_instruction(op: Op, mut access: MemAccess, graph: &Graph, fold: &F
         None => build(&b),
         Some(mask) => b.if_else(mask, build, |b, types| zeros(b, types, ty)),
     };
+    let written = op.since(start);
     op.replace_with(&results);
+    written.into_iter().for_each(Op::lower_affine);
 }
 
 /// Gives the first `used` of the old and the new value.

@@ -1,9 +1,12 @@
 //! The ops of upstream's dialects that the graph understands.
 
-use super::graph::{Binary, Fast, Graph, Id, Unary};
+use super::{
+    formats::is_ieee_like,
+    graph::{Binary, Fast, Graph, Id, Unary},
+};
 use crate::rewrite::rmw::ARITH_OPS;
 use mlir_atomics_dialects::RmwKind::{self, *};
-use mlir_atomics_ir::{Op, Predicate, Type};
+use mlir_atomics_ir::{Attr, Op, Predicate, Type};
 
 fn kind(name: &str) -> Option<RmwKind> {
     Some(match name {
@@ -59,6 +62,12 @@ pub fn unary(op: Op) -> Option<Unary> {
     })
 }
 
+/// Whether a cast has a flag that may make it poison. That of `llvm.trunc` is no attribute.
+pub fn may_have_flags(cast: Op) -> bool {
+    let is_flag = |(_, attr): &(String, Attr)| attr.keywords() != ["none"];
+    cast.name() == "llvm.trunc" || cast.attrs().iter().any(is_flag)
+}
+
 impl Graph {
     /// The node of an op with one result, if the graph has one for it.
     pub fn model(&mut self, op: Op, operands: &[Id]) -> Option<Id> {
@@ -78,13 +87,12 @@ impl Graph {
             (_, []) => self.constant(ty, result.constant()?.as_bits()?),
             ("vector.broadcast", &[a]) => self.constant(ty, self.as_constant(a)?),
             (_, &[a]) => match unary(op)? {
-                // Some 8-bit formats have no negative zero, so their sign is not just a bit.
-                Unary::Negate | Unary::Absolute if width < 16 => return None,
+                Unary::Negate | Unary::Absolute if !is_ieee_like(ty) => return None,
                 operator => self.unary(operator, a, ty),
             },
             ("arith.mulf" | "llvm.fmul" | "arith.divf" | "llvm.fdiv", &[a, b]) if is_one(b) => a,
             ("arith.mulf" | "llvm.fmul", &[a, b]) if is_one(a) => b,
-            ("math.copysign" | "llvm.intr.copysign", &[a, b]) if width >= 16 => {
+            ("math.copysign" | "llvm.intr.copysign", &[a, b]) if is_ieee_like(ty) => {
                 self.copy_sign(a, b, width)
             }
             (_, &[a, b]) => self.binary(binary(op)?, a, b, self.fast(op, self[a].ty)),

@@ -1,21 +1,58 @@
 //! Recognises a float minimum or maximum that is written with comparisons and selects.
 //!
 //! Such a body sees only how its two values are ordered, so a few samples stand for all floats.
+//! A flag counts only for the samples whose result its own op decides.
 
-use super::graph::{Binary, Fast, Graph, Id, Node, Unary};
+use super::{
+    formats::{holds_all_of, is_ieee_like},
+    graph::{Binary, Fast, Graph, Id, Node, Unary},
+};
 use mlir_atomics_dialects::RmwKind::{self, *};
 use rustc_hash::FxHashMap;
 
 const MAX_NODES: usize = 256;
 
+/// A node's value for one sample, with truth as 1.
+#[derive(Clone, Copy)]
+enum Outcome {
+    Poison,
+    Exact(f64),
+    /// It was decided by comparing two zeros under `nsz`, so either zero will do.
+    AnyZero(f64),
+}
+use Outcome::*;
+
+impl Outcome {
+    /// The outcome that follows from its number, which is no more exact than this one.
+    fn then(self, next: impl FnOnce(f64) -> Option<Self>) -> Option<Self> {
+        Some(match self {
+            Poison => Poison,
+            Exact(number) => next(number)?,
+            AnyZero(number) => match next(number)? {
+                Exact(result) => AnyZero(result),
+                other => other,
+            },
+        })
+    }
+
+    /// Whether the kind's result may replace it.
+    fn allows(self, kind: RmwKind, x: f64, a: f64) -> bool {
+        match self {
+            Poison => true,
+            AnyZero(result) if x == 0.0 && a == 0.0 => result == 0.0,
+            Exact(result) | AnyZero(result) => extremum(kind, x, a).is_some_and(|expected| {
+                expected.to_bits() == result.to_bits() || (expected.is_nan() && result.is_nan())
+            }),
+        }
+    }
+}
+
 /// Whether `root` is a minimum or maximum of the old value: its kind, operand and flags.
 pub fn as_extremum(graph: &mut Graph, root: Id) -> Option<(RmwKind, Id, Fast)> {
-    let ty = graph[root].ty;
-    ty.element().float_width().filter(|&width| width >= 16)?;
+    let ty = Some(graph[root].ty).filter(|&ty| is_ieee_like(ty))?;
     let is_float = |id: Id| graph[id].ty.element().float_width().is_some();
-    let widens = |id: Id| matches!(graph[id].node, Node::Unary(Unary::FloatResize, a) if graph[a].ty == ty && graph.width(graph[id].ty) > graph.width(ty));
     let nodes = graph.cone(&[root], |id| {
-        !graph[id].varies && is_float(id) && !widens(id)
+        !graph[id].varies && is_float(id) && graph.before_widening(id, ty).is_none()
     });
     let is_nan = |id: Id| graph.as_float(id).is_some_and(f64::is_nan);
     let is_operand = |&id: &Id| !graph[id].varies && graph[id].ty == ty && !is_nan(id);
@@ -25,44 +62,42 @@ pub fn as_extremum(graph: &mut Graph, root: Id) -> Option<(RmwKind, Id, Fast)> {
         .find(is_operand)
         .filter(|_| nodes.len() <= MAX_NODES)?;
 
-    // A flag on any comparison or select makes the whole result free in that case.
+    let mut cases = Vec::new();
+    let mut hides_poison = false;
+    let operands = match graph.as_float(operand) {
+        Some(constant) => vec![constant],
+        None => vec![f64::NAN, -1.0, -0.0, 0.0, 1.0],
+    };
+    for a in operands {
+        for x in [f64::NAN, a.next_down(), a, -a, a.next_up(), -0.0, 0.0] {
+            if !(graph.promised.no_nan && (x.is_nan() || a.is_nan())) {
+                cases.push((x, a, evaluate(graph, &nodes, x, (operand, Exact(a)))?));
+                hides_poison |= !matches!(evaluate(graph, &nodes, x, (operand, Poison))?, Poison);
+            }
+        }
+    }
+    let is_right = |&kind: &RmwKind| cases.iter().all(|&(x, a, got)| got.allows(kind, x, a));
+    let kind = [Fmax, Fmin, Fmaximum, Fminimum]
+        .into_iter()
+        .find(is_right)?;
+
+    let mut with_nan = cases.iter().filter(|(x, a, _)| x.is_nan() || a.is_nan());
     let flags = nodes.iter().filter_map(|&id| match graph[id].node {
         Node::Binary(Binary::FloatCompare(_), a, b, fast) if graph[a].varies != graph[b].varies => {
             Some(fast)
         }
         _ => None,
     });
-    let fast = flags.reduce(Fast::both)?;
-    let operands = match graph.as_float(operand) {
-        Some(constant) => vec![constant],
-        None => vec![f64::NAN, -1.0, -0.0, 0.0, 1.0],
+    let fast = Fast {
+        no_nan: with_nan.all(|(.., got)| matches!(got, Poison)),
+        ..flags.reduce(Fast::both)?
     };
-    let mut cases = Vec::new();
-    for a in operands {
-        for x in [f64::NAN, a.next_down(), a, -a, a.next_up(), -0.0, 0.0] {
-            if !(fast.no_nan && (x.is_nan() || a.is_nan())) {
-                cases.push((x, a, evaluate(graph, &nodes, x, (operand, a))?));
-            }
-        }
-    }
-    let is_right = |kind: &RmwKind| {
-        cases
-            .iter()
-            .all(|&(x, a, result)| match extremum(*kind, x, a) {
-                _ if fast.no_signed_zero && x == 0.0 && a == 0.0 => result == 0.0,
-                Some(expected) => {
-                    expected.to_bits() == result.to_bits() || (expected.is_nan() && result.is_nan())
-                }
-                None => false,
-            })
+    // The instruction uses its operand even for an old value that makes the body ignore it.
+    let operand = match hides_poison {
+        true => graph.unary(Unary::Freeze, operand, ty),
+        false => operand,
     };
-    Some((
-        [Fmax, Fmin, Fmaximum, Fminimum]
-            .into_iter()
-            .find(is_right)?,
-        operand,
-        fast,
-    ))
+    Some((kind, operand, fast))
 }
 
 /// `None` where the kind may give either zero.
@@ -81,46 +116,55 @@ fn extremum(kind: RmwKind, x: f64, a: f64) -> Option<f64> {
     })
 }
 
-/// The last node's value, with truth as 1. `None` if a node sees more than the order.
-fn evaluate(graph: &Graph, nodes: &[Id], x: f64, (operand, a): (Id, f64)) -> Option<f64> {
-    let mut values = FxHashMap::<Id, f64>::default();
+/// The last node's value. `None` if a node sees more than the order.
+fn evaluate(graph: &Graph, nodes: &[Id], x: f64, (operand, a): (Id, Outcome)) -> Option<Outcome> {
+    let (ty, mut values) = (graph[operand].ty, FxHashMap::<Id, Outcome>::default());
     for &id in nodes {
         let (entry, value) = (&graph[id], |id| values.get(&id).copied());
         let is_truth = entry.ty.element().int_width() == Some(1);
         let computed = match entry.node {
             _ if id == operand => a,
-            Node::Old if entry.ty == graph[operand].ty => x,
-            Node::Constant(bits) if is_truth => bits as f64,
-            Node::Constant(_) => graph
-                .as_float(id)
-                .filter(|c| c.is_nan() || Some(*c) == graph.as_float(operand))?,
-            Node::Unary(Unary::FloatResize, inner)
-                if graph.width(entry.ty) >= graph.width(graph[operand].ty) =>
-            {
-                value(inner)?
+            Node::Old if entry.ty == ty => Exact(x),
+            Node::Constant(bits) if is_truth => Exact(bits as f64),
+            Node::Constant(_) => Exact(
+                (graph.as_float(id))
+                    .filter(|c| c.is_nan() || Some(*c) == graph.as_float(operand))?,
+            ),
+            Node::Unary(Unary::FloatResize, inner) if holds_all_of(entry.ty, ty) => value(inner)?,
+            Node::Select(condition, then, otherwise) => {
+                let (then, otherwise) = (value(then)?, value(otherwise)?);
+                value(condition)?.then(|truth| Some(if truth == 1.0 { then } else { otherwise }))?
             }
-            Node::Select(condition, then, otherwise) => value(if value(condition)? == 1.0 {
-                then
-            } else {
-                otherwise
-            })?,
-            Node::Binary(Binary::FloatCompare(predicate), left, right, _) => {
-                holds(predicate, value(left)?, value(right)?).into()
-            }
-            Node::Binary(Binary::Kind(kind), left, right, _) => {
-                match (kind, value(left)?, value(right)?) {
-                    (And, p, q) if is_truth => p.min(q),
-                    (Or, p, q) if is_truth => p.max(q),
-                    (Xor, p, q) if is_truth => (p - q).abs(),
-                    (Fmax | Fmin | Fmaximum | Fminimum, p, q) => extremum(kind, p, q)?,
-                    _ => return None,
-                }
+            Node::Binary(operator, left, right, mut fast) => {
+                // The promise is about the two values, and makes no NaN constant poison.
+                fast.no_nan &= !graph.promised.no_nan;
+                fast.no_signed_zero &= graph[left].varies != graph[right].varies;
+                let (left, right) = (value(left)?, value(right)?);
+                left.then(|p| right.then(|q| step(operator, fast, is_truth, p, q)))?
             }
             _ => return None,
         };
         values.insert(id, computed);
     }
     values.get(nodes.last()?).copied()
+}
+
+fn step(operator: Binary, fast: Fast, is_truth: bool, p: f64, q: f64) -> Option<Outcome> {
+    let result = match operator {
+        Binary::FloatCompare(predicate) => holds(predicate, p, q).into(),
+        Binary::Kind(And) if is_truth => p.min(q),
+        Binary::Kind(Or) if is_truth => p.max(q),
+        Binary::Kind(Xor) if is_truth => (p - q).abs(),
+        Binary::Kind(kind @ (Fmax | Fmin | Fmaximum | Fminimum)) => extremum(kind, p, q)?,
+        _ => return None,
+    };
+    Some(if fast.no_nan && (p.is_nan() || q.is_nan()) {
+        Poison
+    } else if fast.no_signed_zero && p == 0.0 && q == 0.0 {
+        AnyZero(result)
+    } else {
+        Exact(result)
+    })
 }
 
 /// By the predicate's number in `arith.cmpf`.

@@ -1,7 +1,7 @@
 //! Reads a checked body into a graph: calls are followed, and branches become selects.
 
 use super::{
-    graph::{Binary, Fast, Graph, Id, Node},
+    graph::{Binary, Fast, Graph, Id, Node, Unary, may_run_early},
     model,
     paths::{Edge, Paths},
 };
@@ -246,8 +246,8 @@ impl Reader<'_> {
         values: &mut Values,
     ) -> Vec<Id> {
         let (inputs, types) = (self.operands(&op.inputs(), values), types_of(&op.results()));
-        let is_safe = op.is_speculatable();
-        if is_safe && op.regions().next().is_none() && op.dialect() != "llvm" {
+        let is_safe = may_run_early(op);
+        if is_safe && op.dialect() != "llvm" {
             let key = (
                 op.name().into(),
                 op.attrs(),
@@ -280,26 +280,32 @@ impl Reader<'_> {
             values
                 .get(value)
                 .copied()
-                .unwrap_or_else(|| self.captured(*value, CASTS_TO_SEE_THROUGH))
+                .unwrap_or_else(|| self.captured(*value, CASTS_TO_SEE_THROUGH).0)
         };
         operands.iter().map(id).collect()
     }
 
     /// Looks at constants and casts outside the body, where a canonicalizer may have put them.
-    fn captured(&mut self, value: Value, depth: u32) -> Id {
-        let is_simple =
-            |op: &Op| value.constant().is_some() || (depth > 0 && model::unary(*op).is_some());
-        let modelled = value.defining_op().filter(is_simple).and_then(|op| {
-            let operands: Vec<Id> = op
-                .operands()
-                .iter()
-                .map(|&v| self.captured(v, depth - 1))
-                .collect();
-            self.graph.model(op, &operands)
+    /// Also tells whether the value can stand for its node, which the body's own ops may share.
+    /// It cannot if a flag may make it poison, or a round trip may change its NaN.
+    fn captured(&mut self, value: Value, depth: u32) -> (Id, bool) {
+        let modelled = value.defining_op().and_then(|op| {
+            if value.constant().is_some() {
+                return Some((self.graph.model(op, &[])?, true));
+            }
+            let cast = model::unary(op).filter(|_| depth > 0)?;
+            let (operand, is_same) = self.captured(op.operand(0), depth - 1);
+            let id = self.graph.model(op, &[operand])?;
+            let is_exact =
+                cast != Unary::FloatResize || self.graph[id].node == Node::Unary(cast, operand);
+            Some((id, is_same && is_exact && !model::may_have_flags(op)))
         });
-        let id = modelled.unwrap_or_else(|| self.graph.add(Node::Captured(value), value.ty()));
+        let (id, is_same) =
+            modelled.unwrap_or_else(|| (self.graph.add(Node::Captured(value), value.ty()), true));
         // A callee's values are all its own, so this one is in scope at the atomic.
-        self.graph.set_outside(id, value);
-        id
+        if is_same {
+            self.graph.set_outside(id, value);
+        }
+        (id, is_same)
     }
 }

@@ -1,8 +1,8 @@
 //! Builds the nodes that do not depend on the old value as IR.
 
-use super::graph::{Binary, Graph, Id, Node, Unary};
+use super::graph::{Binary, Graph, Id, Node, Unary, may_run_early};
 use crate::rewrite::{reinterpret, rmw};
-use mlir_atomics_ir::{Builder, Type, Value};
+use mlir_atomics_ir::{Builder, Type, Value, ValueType};
 use rustc_hash::FxHashMap;
 
 pub struct Writer<'g> {
@@ -18,7 +18,7 @@ impl<'g> Writer<'g> {
     /// Whether computing the roots cannot trap.
     pub fn is_harmless(graph: &Graph, roots: &[Id]) -> bool {
         let may_trap =
-            |id: &Id| matches!(graph[*id].node, Node::Opaque { op, .. } if !op.is_speculatable());
+            |id: &Id| matches!(graph[*id].node, Node::Opaque { op, .. } if !may_run_early(op));
         !needed(graph, roots).iter().any(may_trap)
     }
 
@@ -86,13 +86,13 @@ impl<'g> Writer<'g> {
         let widens = self.graph.width(ty) > self.graph.width(value.ty());
         let has_index = ty.element().is_index() || value.ty().element().is_index();
         let name = match operator {
-            Unary::Bitcast => {
-                match (self.graph.value_type(value.ty()), self.graph.value_type(ty)) {
-                    (Some(from), Some(to)) => return reinterpret(b, value, from, to),
-                    _ if ty.shape() == value.ty().shape() => "arith.bitcast",
-                    _ => "llvm.bitcast",
-                }
+            Unary::Bitcast => return self.bitcast(b, value, ty),
+            // The llvm dialect has no index and no small floats.
+            Unary::Freeze if ty.element().pointer_space().is_none() => {
+                let bits = self.bitcast(b, value, self.integers(ty));
+                return self.bitcast(b, b.unary("llvm.freeze", bits), ty);
             }
+            Unary::Freeze => return b.unary("llvm.freeze", value),
             Unary::Negate => return b.unary("arith.negf", value),
             Unary::Absolute => return b.unary("math.absf", value),
             Unary::Resize if has_index => "arith.index_castui",
@@ -104,6 +104,39 @@ impl<'g> Writer<'g> {
             Unary::FloatResize => "arith.truncf",
         };
         b.cast(name, value, ty)
+    }
+
+    fn bitcast(&self, b: &Builder, value: Value, ty: Type) -> Value {
+        let [from, to] = [value.ty(), ty].map(|ty| self.graph.value_type(ty));
+        let has_pointer = [value.ty(), ty].map(|ty| ty.element().pointer_space()) != [None, None];
+        // Through one integer, a poison element would spoil the others.
+        let is_lanewise = ty.is_vector() && ty.shape() == value.ty().shape();
+        match (from, to) {
+            (Some(from), Some(to)) if has_pointer || !is_lanewise => {
+                reinterpret(b, value, from, to)
+            }
+            _ => {
+                let bits = self.retyped(b, value, self.integers(value.ty()));
+                self.retyped(b, b.cast("llvm.bitcast", bits, self.integers(ty)), ty)
+            }
+        }
+    }
+
+    /// The integers that hold its elements, or one for a complex number.
+    fn integers(&self, ty: Type) -> Type {
+        let whole = || self.graph.value_type(ty).map(ValueType::stored_bits);
+        let bits = self.graph.width(ty).or_else(whole);
+        bits.map_or(ty, |bits| ty.with_element(ty.context().int_type(bits)))
+    }
+
+    /// Between a type and its `integers`, either way.
+    fn retyped(&self, b: &Builder, value: Value, ty: Type) -> Value {
+        let has_index = ty.element().is_index() || value.ty().element().is_index();
+        match [value.ty(), ty].map(|ty| self.graph.value_type(ty)) {
+            [Some(from), Some(to)] if !ty.is_vector() => reinterpret(b, value, from, to),
+            _ if has_index => b.cast("arith.index_cast", value, ty),
+            _ => b.bitcast(value, ty),
+        }
     }
 }
 

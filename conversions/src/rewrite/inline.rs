@@ -54,7 +54,9 @@ fn inline(
         for op in holder.collect(|op| is_debug_info(op)) {
             op.erase();
         }
+        holder.lower_affine();
     }
+    holder.walk(keep_signed_zeros);
     let entry = region.entry().expect("a body has a block");
     entry.bind_arguments(arguments);
     inline_calls(region, symbols);
@@ -78,6 +80,19 @@ fn inline(
         exit.erase();
     }
     holder.results()
+}
+
+/// Under `nnan` alone, LLVM turns a `<=` or `>=` and its select into x86's minimum or maximum, which
+/// gives the other zero. Without the flag it keeps the sign.
+fn keep_signed_zeros(op: Op) {
+    let (name, no_flags) = match op.name() {
+        "arith.cmpf" => ("fastmath", "#arith.fastmath<none>"),
+        "llvm.fcmp" | "llvm.select" => ("fastmathFlags", "#llvm.fastmath<none>"),
+        _ => return,
+    };
+    if op.has_keyword(name, &["nnan"]) && !op.has_keyword(name, &["nsz"]) {
+        op.set_attr(name, op.context().parse_attr(no_flags));
+    }
 }
 
 /// Calls on a path that traps stay calls: they are cold, and may be recursive.

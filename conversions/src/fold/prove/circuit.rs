@@ -15,7 +15,7 @@ pub enum Reach {
 
 pub struct Circuit<'g> {
     pub graph: &'g Graph,
-    root: Id,
+    pub root: Id,
     reach: Reach,
     pub nodes: Vec<Id>,
 }
@@ -52,13 +52,14 @@ impl<'g> Circuit<'g> {
             .find(|&id| self.graph[id].node == Node::Old)
     }
 
-    fn computes(&self, id: Id) -> bool {
+    /// Whether the node is a function of its operands here, and not an unknown.
+    pub fn computes(&self, id: Id) -> bool {
         let (graph, entry) = (self.graph, &self.graph[id]);
         let constant = |id| graph.as_constant(id);
         let is_within_reach = entry.varies || self.reach == Reach::Far;
         match entry.node {
             Node::Constant(_) => true,
-            Node::Unary(Unary::FloatResize, _) => false,
+            Node::Unary(Unary::FloatResize | Unary::Freeze, _) => false,
             Node::Unary(_, a) => {
                 graph[a].ty.shape() == entry.ty.shape() && graph.width(graph[a].ty).is_some()
             }

@@ -6,13 +6,15 @@
 
 mod circuit;
 mod logic;
+mod poison;
 mod words;
 
-use super::graph::{Graph, Id, Node, Unary};
+use super::graph::{Graph, Id, Node, Unary, may_run_early};
 use circuit::{Circuit, Reach, Values};
 use logic::{Diagrams, Logic, Samples};
 use mlir_atomics_dialects::RmwKind::{self, *};
 use mlir_atomics_ir::{Predicate, Type};
+use poison::Freezing;
 use rustc_hash::FxHashMap;
 use words::{Word, Words};
 
@@ -33,7 +35,7 @@ enum Operand {
 
 /// The kind that `root` is, and its operand as an integer.
 pub fn as_rmw(graph: &mut Graph, root: Id) -> Option<(RmwKind, Id)> {
-    let (kind, operand) = [Reach::Near, Reach::Far].into_iter().find_map(|reach| {
+    let (kind, operand, freezing) = [Reach::Near, Reach::Far].into_iter().find_map(|reach| {
         let circuit = Circuit::new(graph, root, reach)?;
         let width = graph.width(graph[root].ty).filter(|&width| {
             Some(width) == circuit.old().and_then(|old| graph.width(graph[old].ty))
@@ -47,25 +49,27 @@ pub fn as_rmw(graph: &mut Graph, root: Id) -> Option<(RmwKind, Id)> {
             .into_iter()
             .filter_map(|kind| Some((kind, rmw_operand(&mut diagrams, &circuit, width, kind)?)));
         // `x - a` is also an add, but of an operand that the body does not have.
-        proved.min_by_key(|(_, operand)| matches!(operand, Operand::Probe(..)))
+        let (kind, operand) =
+            proved.min_by_key(|(_, operand)| matches!(operand, Operand::Probe(..)))?;
+        Some((kind, operand, Freezing::needed_for(operand, &circuit)))
     })?;
+    let (operand, root) = freezing.apply(graph, operand, root);
     let ty = graph.integer_like(graph[root].ty)?;
     Some((kind, graph.operand(operand, root, ty)))
 }
 
 /// The value that `condition` compares the old value's bits with, if that is all that it does.
 pub fn as_equality(graph: &mut Graph, condition: Id) -> Option<Id> {
-    let (old, operand) = [Reach::Near, Reach::Far].into_iter().find_map(|reach| {
+    let (old, operand, freezing) = [Reach::Near, Reach::Far].into_iter().find_map(|reach| {
         let circuit = Circuit::new(graph, condition, reach)?;
         let (old, width) = circuit
             .old()
             .and_then(|old| Some((old, graph.width(graph[old].ty)?)))?;
         expected(&mut Samples, &circuit, width, condition)?;
-        Some((
-            old,
-            expected(&mut Diagrams::new(), &circuit, width, condition)?,
-        ))
+        let operand = expected(&mut Diagrams::new(), &circuit, width, condition)?;
+        Some((old, operand, Freezing::needed_for(operand, &circuit)))
     })?;
+    let (operand, condition) = freezing.apply(graph, operand, condition);
     match operand {
         Operand::Node(id, 0) if graph[id].ty == graph[old].ty => Some(id),
         _ => graph
@@ -196,26 +200,30 @@ impl Graph {
     pub fn substitute(&mut self, root: Id, old: Id) -> Option<Id> {
         let mut copies = FxHashMap::<Id, Id>::default();
         for id in self.cone(&[root], |id| !self[id].varies) {
-            let (ty, copy) = (self[id].ty, |id: Id| copies[&id]);
-            let new = match self[id].node.clone() {
+            let new = match self[id].node {
                 _ if !self[id].varies => id,
-                Node::Old => self.unary(Unary::Bitcast, old, ty),
-                Node::Unary(operator, a) => self.unary(operator, copy(a), ty),
-                Node::Binary(operator, a, b, fast) => self.binary(operator, copy(a), copy(b), fast),
-                Node::Select(condition, a, b) => self.select(copy(condition), copy(a), copy(b)),
-                Node::Result(of, index) => self.add(Node::Result(copy(of), index), ty),
-                Node::Opaque { op, inputs, .. } if op.is_speculatable() => self.add(
-                    Node::Opaque {
-                        op,
-                        inputs: inputs.into_iter().map(copy).collect(),
-                        guard: None,
-                    },
-                    ty,
-                ),
-                _ => return None,
+                Node::Old => self.unary(Unary::Bitcast, old, self[id].ty),
+                _ => self.rebuild(id, |id| copies[&id])?,
             };
             copies.insert(id, new);
         }
         Some(copies[&root])
+    }
+
+    /// The same step on other operands. `None` if it may trap.
+    fn rebuild(&mut self, id: Id, copy: impl Fn(Id) -> Id) -> Option<Id> {
+        let ty = self[id].ty;
+        Some(match self[id].node.clone() {
+            Node::Old | Node::Captured(_) | Node::Constant(_) => id,
+            Node::Unary(operator, a) => self.unary(operator, copy(a), ty),
+            Node::Binary(operator, a, b, fast) => self.binary(operator, copy(a), copy(b), fast),
+            Node::Select(condition, a, b) => self.select(copy(condition), copy(a), copy(b)),
+            Node::Result(of, index) => self.add(Node::Result(copy(of), index), ty),
+            Node::Opaque { op, inputs, .. } if may_run_early(op) => {
+                let (inputs, guard) = (inputs.into_iter().map(copy).collect(), None);
+                self.add(Node::Opaque { op, inputs, guard }, ty)
+            }
+            Node::Opaque { .. } => return None,
+        })
     }
 }
