@@ -97,6 +97,8 @@ keywords! {
         Buffer,
         /// A space that has no atomics.
         Other,
+        /// The workgroup memory of any workgroup in the cluster.
+        ClusterShared,
     }
 }
 

@@ -44,6 +44,11 @@ def compile_updates(tool: Path, folder: Path, target: str, merging: str) -> None
     for operation in ("ticket_i32", "affine_i32", "add_reassoc_f32"):
         if not is_merged(ptx, f"{operation}_used_global_straight"):
             sys.exit(f"{operation} is not merged on {target} with {merging}")
+    if (target, merging) == update_kernels.BUILDS[0]:
+        # And so would loops in place of the vector instructions.
+        for form in ("min.noftz.v2.f16 ", "max.noftz.v2.bf16x2", "max.noftz.v4.f16x2"):
+            if form not in ptx:
+                sys.exit(f"no kernel has atom.{form}")
     source = update_kernels.gpu_module(FENCED)
     ptx = to_ptx(tool, folder / f"fenced-{target}-{merging}", source, target, merging)
     if is_merged(ptx, "fenced"):

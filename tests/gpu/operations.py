@@ -24,6 +24,8 @@ class Operation:
     commutes: bool = True
     promises: str = ""
     lanes: int = 1
+    canonical: Callable[[int], int] = lambda bits: bits
+    """Gives all the bits that count as one value, such as NaNs, one spelling."""
 
     @property
     def element_bytes(self) -> int:
@@ -165,6 +167,40 @@ def float_operations(element: str) -> Iterator[Operation]:
         yield ordered
         yield ordered.assuming("no_nan")
         yield ordered.assuming("no_nan", "skip_unchanged")
+        if FLOAT_WIDTHS[element] == 16:
+            yield from vector_extrema(number, ordered, decode)
+
+
+def vector_extrema(
+    number: Operation, ordered: Operation, decode: Callable[[int], float]
+) -> Iterator[Operation]:
+    """The vector atom.min and atom.max, which pass over NaNs and put -0 below +0."""
+    nan, subnormals = 0x7FFF, (0x0001, 0x8001)
+    quiet_nans = (nan, 0xFFC1, 0x7E00 if number.element == "f16" else 0x7FC0)
+
+    def canonical(bits: int) -> int:
+        return nan if math.isnan(decode(bits)) else bits
+
+    def passing_nans(x: int, v: int) -> int:
+        return v if x == nan else x if v == nan else ordered.apply(x, v)
+
+    def keeping_nans(x: int, v: int) -> int:
+        return nan if nan in (x, v) else ordered.apply(x, v)
+
+    def or_one_of(*odd: int) -> Draw:
+        return lambda it: it.choice(odd) if it.random() < 0.4 else ordered.operand(it)
+
+    def drawing(operation: Operation, lanes: int, draw: Draw) -> Operation:
+        name = f"{operation.name}_{lanes}x"
+        vector = replace(operation, name=name, lanes=lanes, canonical=canonical)
+        return replace(vector, operand=draw, initial=draw)
+
+    anything = or_one_of(*quiet_nans, *subnormals)
+    for lanes in (2, 4, 8):
+        yield drawing(replace(number, apply=passing_nans), lanes, anything)
+        yield drawing(ordered, lanes, or_one_of(*subnormals)).assuming("no_nan")
+    # Without the promise this one is a loop.
+    yield drawing(replace(ordered, apply=keeping_nans), 2, anything)
 
 
 def all_operations() -> Iterator[Operation]:

@@ -78,8 +78,14 @@ def find_fault(
     results = [cupy.full(count * size, 0xA5, cupy.uint8) for _ in range(2)]
     inputs = (cupy.array(slots, "i4"), upload(operands, size), cupy.array(trips, "i4"))
     function((blocks,), (block,), (memory, *inputs, *results))
-    final = download(memory, size)
-    olds, news = (download(it, size) for it in results)
+    final, olds, news, initial, operands = (
+        [operation.canonical(bits) for bits in values]
+        for values in (
+            *(download(it, size) for it in (memory, *results)),
+            initial,
+            operands,
+        )
+    )
 
     by_address: dict[int, list[int]] = defaultdict(list)
     for u, lane in product(updates, range(lanes)):

@@ -87,7 +87,7 @@ fn queries() -> Vec<Query> {
                         ..base
                     },
                     Query {
-                        misaligned: ty.stored_bits() == 16,
+                        short_alignment: (ty.stored_bits() == 16).then_some(1),
                         exact_denormals: true,
                         ..base
                     },

@@ -89,6 +89,9 @@ fn push(thread: &mut Thread, access: Option<TestAccess>, mode: Mode) {
 }
 
 fn ptx(op: Op, access: Option<TestAccess>, thread: &mut Thread) -> Option<()> {
+    if access.is_none() && op.has("compiler_only") {
+        return Some(());
+    }
     push(
         thread,
         access,

@@ -30,10 +30,10 @@ impl AccessReader {
             (self.space(op, access.address.base, planner)).map_err(|cause| op.error(cause))?;
         let query = planner.complete(access.query);
         let size = i64::from(query.ty.stored_bits() / 8);
-        let misaligned = access.alignment.is_some_and(|bytes| bytes < size);
+        let short_alignment = access.alignment.filter(|&bytes| bytes < size);
         access.query = Query {
             space,
-            misaligned,
+            short_alignment: short_alignment.map(|bytes| bytes as u32),
             ..query
         };
         Ok(access)

@@ -3,6 +3,7 @@
 //! `plan::parts` names the operations that each action needs, and the files here build them.
 
 mod as_update;
+mod constants;
 mod floats;
 mod loops;
 mod merge;
@@ -40,6 +41,8 @@ pub fn legalize_mem(root: Op, settings: &Settings) -> Result<(), Reported> {
         let target = targets.of(op)?;
         let planner = &target.planner;
         let (query, may_trap) = query_of(op, &target, &mut reader, &mut checker)?;
+        let simpler = constants::simpler_instruction(op, query, planner);
+        let (query, operand) = simpler.map_or((query, None), |(query, bits)| (query, Some(bits)));
         let asked = Query {
             merging: settings.merging,
             ..query
@@ -56,29 +59,27 @@ pub fn legalize_mem(root: Op, settings: &Settings) -> Result<(), Reported> {
             let withheld = obstacle.map_or(String::new(), |why| {
                 format!("; lanes do not merge, as {why}")
             });
+            let replaced = operand.map_or("", |_| "; the constant operand makes it this kind");
             op.location()
-                .emit_remark(&(explain(planner, &plan) + &withheld));
+                .emit_remark(&(explain(planner, &plan) + replaced + &withheld));
         }
-        Ok((op, query, target, plan))
+        Ok((op, query, operand, target, plan))
     }))?;
     let widened = planned
         .iter()
         .filter(|(.., plan)| plan.has(Action::Widen) || plan.has(Action::Pad));
-    pad_allocations(
-        widened.map(|(op, ..)| op.operand(0)).collect(),
-        &checker.symbols,
-    );
-    for (op, query, target, _) in planned {
+    let bases = widened.map(|(op, _, _, target, _)| (op.operand(0), &target.planner));
+    pad_allocations(root, bases.collect(), &checker.symbols)?;
+    for &(op, query, operand, ref target, _) in &planned {
         if query.operation != Operation::Fence {
-            rewrite(
-                op,
-                MemAccess {
-                    query,
-                    ..MemAccess::of(op)?
-                },
-                &target,
-                &checker.symbols,
-            );
+            let mut access = MemAccess {
+                query,
+                ..MemAccess::of(op)?
+            };
+            if let Some(bits) = operand {
+                access.operands[0] = Builder::before(op).constant(op.result(0).ty(), bits);
+            }
+            rewrite(op, access, target, &checker.symbols);
         }
     }
     Ok(())

@@ -3,12 +3,23 @@
 use super::{BuildBody, as_update};
 use crate::{
     plan::Planner,
-    rewrite::{from_bits, reinterpret, to_bits},
+    rewrite::{from_bits, pointer_to, reinterpret, to_bits},
 };
-use mlir_atomics_dialects::{Operation, views::MemAccess};
+use mlir_atomics_dialects::{
+    Operation,
+    views::{Address, MemAccess},
+};
 use mlir_atomics_ir::{Builder, NewOp, Shape, Value, ValueType};
 
 pub fn plain(b: &Builder, planner: &Planner, access: &MemAccess, body: BuildBody) -> Vec<Value> {
+    // Only the llvm dialect's loads and stores can be volatile.
+    let pointer = (access.query.volatile && access.address.base.ty().is_memref())
+        .then(|| pointer_to(b, &access.address, planner).ok())
+        .flatten();
+    let access = &MemAccess {
+        address: pointer.map_or_else(|| access.address.clone(), Address::at),
+        ..access.clone()
+    };
     let place = Place::of(planner, access);
     if access.query.operation == Operation::Store {
         place.store(b, access.operands[0]);

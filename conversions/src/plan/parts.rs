@@ -1,7 +1,7 @@
 //! The operations that each action needs. The legalizer builds exactly these.
 
 use super::{Action, LoopPlan, Planner, Rule};
-use mlir_atomics_dialects::{Merging, Operation, Query, RmwKind::*};
+use mlir_atomics_dialects::{Merging, Operation, Query, RmwKind::*, Scope, Space};
 use mlir_atomics_ir::ValueType;
 
 /// The operations that an action turns its own into, the main one first.
@@ -38,6 +38,22 @@ pub fn as_pair(query: Query) -> Query {
     Query {
         ty: query.ty.with_lanes(2),
         per_element: true,
+        ..with_word_scope(query)
+    }
+}
+
+/// Threads outside the access's scope may own the other bytes of its word, and the access must be
+/// atomic with theirs too. So it gets the scope of all that share its memory, up to the device.
+fn with_word_scope(query: Query) -> Query {
+    let owners = match query.space {
+        Space::Workgroup => Scope::Workgroup,
+        Space::ClusterShared => Scope::Cluster,
+        _ => Scope::Device,
+    };
+    Query {
+        scope: query.scope.max(owners),
+        // What a load sees of other workgroups' bytes is only a guess.
+        seed: query.seed || (query.scope <= Scope::Workgroup && owners > Scope::Workgroup),
         ..query
     }
 }
@@ -78,9 +94,11 @@ pub fn piece(query: Query) -> Query {
         lanes if lanes.is_power_of_two() => (lanes / 2).max(1),
         _ => 1,
     };
+    let ty = query.ty.with_lanes(lanes);
     Query {
-        ty: query.ty.with_lanes(lanes),
+        ty,
         per_element: lanes > 1,
+        short_alignment: (query.short_alignment).filter(|&bytes| bytes < ty.stored_bits() / 8),
         ..query
     }
 }
@@ -91,7 +109,7 @@ pub fn on_word(query: Query) -> Query {
         Operation::Store | Operation::Rmw(_) => Operation::Update { conditional: false },
         other => other,
     };
-    query
+    with_word_scope(query)
         .without_skipping()
         .becomes(operation, ValueType::int(32))
 }

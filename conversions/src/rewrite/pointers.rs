@@ -32,6 +32,10 @@ impl Pointers {
     }
 }
 
+pub fn pointer_to(b: &Builder, address: &Address, planner: &Planner) -> Result<Value, String> {
+    compute(address, b, planner, &mut Pointers::default())
+}
+
 /// Computes the pointer through the memref's descriptor, which keeps its provenance.
 fn compute(
     address: &Address,

@@ -1,6 +1,6 @@
 //! Lowers the `mem` ops that derive one address from another.
 
-use crate::{plan::Planner, rewrite::Pointers};
+use crate::{plan::Planner, rewrite::Pointers, setup::ResolvedTarget};
 use mlir_atomics_dialects::{Space, mapping};
 use mlir_atomics_ir::{Builder, Op, Value};
 
@@ -9,8 +9,8 @@ pub fn is_derived_address(op: Op) -> bool {
 }
 
 /// `space` is the memory that the address is known to be in.
-pub fn lower(op: Op, space: Space, planner: &Planner) -> Result<(), String> {
-    let b = Builder::before(op);
+pub fn lower(op: Op, space: Space, target: &ResolvedTarget) -> Result<(), String> {
+    let (b, planner) = (Builder::before(op), &target.planner);
     let mut pointer = Pointers::default().of(op, planner)?;
     // The bits of a generic pointer would have to be computed from the real one.
     if pointer.ty().pointer_space() == Some(0) && matches!(space, Space::Global | Space::Workgroup)
@@ -28,7 +28,10 @@ pub fn lower(op: Op, space: Space, planner: &Planner) -> Result<(), String> {
             pointer,
             b.llvm_constant(b.context().int_type(32), bytes as u128),
         )],
-        (_, None) => word_and_offset(&b, pointer, planner),
+        (_, None) => {
+            let (word, offset) = word_and_offset(&b, pointer, planner);
+            vec![target.lowering.word_pointer(&b, pointer, word), offset]
+        }
     };
     op.replace_with(&results);
     Ok(())
@@ -38,7 +41,7 @@ fn step(b: &Builder, pointer: Value, bytes: Value) -> Value {
     b.offset_pointer(pointer, b.context().int_type(8), bytes)
 }
 
-fn word_and_offset(b: &Builder, pointer: Value, planner: &Planner) -> Vec<Value> {
+fn word_and_offset(b: &Builder, pointer: Value, planner: &Planner) -> (Value, Value) {
     let i32 = b.context().int_type(32);
     let offset = b.binary(
         "llvm.and",
@@ -64,5 +67,5 @@ fn word_and_offset(b: &Builder, pointer: Value, planner: &Planner) -> Vec<Value>
             b.binary("llvm.sub", b.llvm_constant(i32, 0), offset),
         ),
     };
-    vec![word, offset]
+    (word, offset)
 }

@@ -49,7 +49,7 @@ pub fn convert_mem_to_target(root: Op, settings: &Settings) -> Result<(), Report
             return Err(first.error("this address is derived from itself").into());
         }
         for (op, space, target) in ready {
-            addresses::lower(op, space, &target.planner).map_err(|cause| op.error(cause))?;
+            addresses::lower(op, space, &target).map_err(|cause| op.error(cause))?;
         }
         derived = waiting;
     }

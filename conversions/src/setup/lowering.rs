@@ -34,6 +34,11 @@ pub trait Lowering: TargetFacts {
         None
     }
 
+    /// The pointer by which to reach a byte's word, given the plain one.
+    fn word_pointer(&self, _: &Builder, _byte: Value, word: Value) -> Value {
+        word
+    }
+
     /// Builds one of its dialect's ops in the llvm dialect, and gives the results.
     fn lower(&self, b: &Builder, target_op: &TargetOp) -> Result<Vec<Value>, Error>;
 }

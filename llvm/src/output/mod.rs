@@ -47,6 +47,9 @@ pub trait Output: Lowering {
     /// Replaces ops just before the conversion to LLVM, when earlier steps have made all theirs.
     fn replace_simple_ops(&self, _code: Op) {}
 
+    /// Mends what upstream's conversion to the `llvm` dialect made.
+    fn finish_code(&self, _code: Op) {}
+
     /// Refuses an op of the `llvm` dialect that the target cannot take.
     fn check_llvm_op(&self, _op: Op) -> Result<(), String> {
         Ok(())

@@ -8,6 +8,8 @@ use mlir_atomics_ir::{Builder, Op, Predicate, Value};
 use mlir_atomics_llvm::lower::llvm_fence;
 use std::collections::HashSet;
 
+pub const FAT_POINTER_SPACE: u32 = 7;
+
 pub fn lower(amdgpu: &Amdgpu, b: &Builder, target_op: &TargetOp) -> Vec<Value> {
     let (context, operands) = (b.context(), &target_op.operands);
     let number = |value| b.llvm_constant(context.int_type(32), value);
@@ -90,8 +92,67 @@ fn keep_alive(b: &Builder, mut value: Value) {
     b.inline_asm("", "v,~{memory}", &[value], None);
 }
 
+/// A word that passes the descriptor's size may be dropped whole, so a widened access gets a
+/// descriptor that ends at a word. A byte that was out of bounds moves on, and so stays out.
+pub fn word_pointer(amdgpu: &Amdgpu, b: &Builder, byte: Value, word: Value) -> Value {
+    let (size_position, size_bits) = match amdgpu.chip {
+        "gfx1250" => (57, 45),
+        _ => (64, 32),
+    };
+    let int = |bits| b.context().int_type(bits);
+    let (wide, number) = (
+        |value| b.llvm_constant(int(128), value),
+        |value| b.llvm_constant(int(32), value),
+    );
+    let descriptor = descriptor_bits(b, word);
+    // Offsets have 32 bits, so only a size's low bits need rounding.
+    let size = b.cast(
+        "llvm.trunc",
+        b.binary("llvm.lshr", descriptor, wide(size_position)),
+        int(32),
+    );
+    let spare = b.binary("llvm.and", b.binary("llvm.sub", number(0), size), number(3));
+    // A sum that wraps leaves the size as it is. A saturating add would be no scalar instruction.
+    let rounded = b.binary("llvm.intr.umax", size, b.binary("llvm.add", size, spare));
+    let changed = b.cast("llvm.zext", b.binary("llvm.xor", size, rounded), int(128));
+    let changed = b.binary("llvm.shl", changed, wide(size_position));
+    let descriptor = b.binary("llvm.xor", descriptor, changed);
+
+    let offset = |pointer| b.cast("llvm.ptrtoint", pointer, int(32));
+    let past_end = b.binary("llvm.sub", offset(byte), size);
+    let mut spare = b.binary("llvm.sub", rounded, size);
+    if size_bits > 32 {
+        spare = unless_larger(b, descriptor, spare, size_position + 32, size_bits - 32);
+    }
+    let is_outside = b.comparison("llvm.icmp", Predicate::Ult as i64, past_end, spare);
+    let offset = (b.op("llvm.select"))
+        .operands(&[is_outside, rounded, offset(word)])
+        .value(int(32));
+    let resource = b.cast("llvm.inttoptr", descriptor, b.context().pointer_type(8));
+    let base = b.cast("llvm.addrspacecast", resource, word.ty());
+    b.offset_pointer(base, int(8), offset)
+}
+
+/// `value`, or zero if the descriptor has any of the `count` bits from `first` on.
+fn unless_larger(b: &Builder, descriptor: Value, value: Value, first: u128, count: u32) -> Value {
+    let wide = |bits| b.llvm_constant(descriptor.ty(), bits);
+    let high = b.binary("llvm.and", descriptor, wide(((1 << count) - 1) << first));
+    let is_small = b.comparison("llvm.icmp", Predicate::Eq as i64, high, wide(0));
+    b.op("llvm.select")
+        .operands(&[is_small, value, b.llvm_constant(value.ty(), 0)])
+        .value(value.ty())
+}
+
 /// A fat pointer's descriptor and offset.
 fn split(b: &Builder, pointer: Value) -> (Value, Value) {
+    let (context, descriptor) = (b.context(), descriptor_bits(b, pointer));
+    (
+        b.cast("llvm.inttoptr", descriptor, context.pointer_type(8)),
+        b.cast("llvm.ptrtoint", pointer, context.int_type(32)),
+    )
+}
+
+fn descriptor_bits(b: &Builder, pointer: Value) -> Value {
     let int = |bits| b.context().int_type(bits);
     // Without the mask, a per-lane offset makes the descriptor look divergent too.
     let base = b.intrinsic(
@@ -100,14 +161,10 @@ fn split(b: &Builder, pointer: Value) -> (Value, Value) {
         Some(pointer.ty()),
     )[0];
     let bits = b.cast("llvm.ptrtoint", base, int(160));
-    let high = b.cast(
+    b.cast(
         "llvm.trunc",
         b.binary("llvm.lshr", bits, b.llvm_constant(int(160), 32)),
         int(128),
-    );
-    (
-        b.cast("llvm.inttoptr", high, b.context().pointer_type(8)),
-        b.cast("llvm.ptrtoint", pointer, int(32)),
     )
 }
 

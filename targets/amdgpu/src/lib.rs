@@ -12,6 +12,7 @@ mod words;
 use mlir_atomics_conversions::{
     legality_table,
     plan::TargetFacts,
+    rewrite::{Bf16Fault, SoftFloats},
     setup::{Family, Lowering, TargetOp},
 };
 use mlir_atomics_dialects::table::{Facts, Table};
@@ -76,6 +77,21 @@ impl TargetFacts for Amdgpu {
 impl Lowering for Amdgpu {
     fn family(&self) -> &'static Family {
         &FAMILY
+    }
+
+    fn soft_floats(&self) -> SoftFloats {
+        use Bf16Fault::*;
+        SoftFloats {
+            bf16_faults: &[MultiplyAdd, FromInteger, Extremum],
+            ..SoftFloats::default()
+        }
+    }
+
+    fn word_pointer(&self, b: &Builder, byte: Value, word: Value) -> Value {
+        match word.ty().pointer_space() {
+            Some(buffer::FAT_POINTER_SPACE) => buffer::word_pointer(self, b, byte, word),
+            _ => word,
+        }
     }
 
     fn lower(&self, b: &Builder, target_op: &TargetOp) -> Result<Vec<Value>, Error> {

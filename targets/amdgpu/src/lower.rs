@@ -66,11 +66,13 @@ fn opaque(b: &Builder, value: Value) -> Value {
     b.inline_asm("", "=v,0", &[value], Some(value.ty()))[0]
 }
 
-/// LLVM's atomic optimizer regroups the lanes' float adds whenever it sees that they share an address.
+/// LLVM's atomic optimizer merges the lanes' RMWs whenever it sees that they share an address. That
+/// regroups float adds, and leaves one volatile access where each lane asked for its own.
 pub fn keep_lanes_apart(b: &Builder, target_op: &TargetOp, address: Value) -> Value {
-    match target_op.kind == TargetOpKind::Rmw(Fadd) && !target_op.op.has("regroup") {
-        true => opaque(b, address),
-        false => address,
+    match target_op.kind {
+        TargetOpKind::Rmw(_) if target_op.op.has("is_volatile") => opaque(b, address),
+        TargetOpKind::Rmw(Fadd) if !target_op.op.has("regroup") => opaque(b, address),
+        _ => address,
     }
 }
 

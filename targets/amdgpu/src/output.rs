@@ -54,6 +54,18 @@ impl Output for Amdgpu {
         sizes.into_iter().for_each(load_launch_size);
     }
 
+    /// Upstream leaves dynamic workgroup memory unaligned, so its words might start anywhere.
+    fn finish_code(&self, code: Op) {
+        let is_dynamic = |op: &Op| {
+            let name = op.string_attr("sym_name").unwrap_or_default();
+            op.name() == "llvm.mlir.global" && name.starts_with("__dynamic_shmem_")
+        };
+        for global in code.children().filter(is_dynamic) {
+            let bytes = global.int_attr("alignment").unwrap_or(0).max(16);
+            global.set_attr("alignment", code.context().int_attr(64, bytes));
+        }
+    }
+
     fn link_object(&self, object: Vec<u8>) -> Result<Vec<u8>, String> {
         link::code_object(&object)
     }

@@ -3,13 +3,14 @@ include "Target.td"
 def Instruction_Dialect : TargetDialect<"ptx"> {
   let summary = "PTX atomics";
   let description = [{
-    Each op is one `ld`, `st`, `atom` or `fence`, with the qualifiers shown. Vector adds are atomic
-    for each element.
+    Each op is one `ld`, `st`, `atom` or `fence`, with the qualifiers shown. Vectors are atomic
+    for each element. A `compiler_only` fence binds the compiler, and is no instruction.
+    `fminimum` and `fmaximum` need `no_nan`.
   }];
 }
 
 defm Ptx : TargetOps<Instruction_Dialect,
-    Word<"state space", ["generic", "global", "shared"]>,
+    Word<"state space", ["generic", "global", "shared", "shared_cluster"]>,
     Word<"semantics", ["relaxed", "acquire", "release", "acq_rel", "sc"]>,
     Word<"scope", ["cta", "cluster", "gpu", "sys"]>,
-    (ins)>;
+    (ins UnitAttr:$compiler_only, UnitAttr:$no_nan)>;

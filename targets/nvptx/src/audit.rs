@@ -13,6 +13,9 @@ fn parts(text: &str) -> Vec<&str> {
 }
 
 pub fn audit(requirement: &Requirement, code: &Occurrence) -> Result<(), AuditFailure> {
+    if requirement.get("compiler_only").is_some() {
+        return Ok(());
+    }
     let names: &[&str] = match requirement.kind {
         TargetOpKind::Load => &["ld"],
         TargetOpKind::Store => &["st"],

@@ -8,11 +8,17 @@ use mlir_atomics_llvm::lower::llvm_fence;
 pub fn lower(b: &Builder, target_op: &TargetOp) -> Vec<Value> {
     let (ty, kind) = (target_op.ty, target_op.kind);
     let mut qualifiers = format!("{}.{}", target_op.word("order"), target_op.word("scope"));
-    if let space @ ("global" | "shared") = target_op.word("space").as_str() {
-        qualifiers = format!("{qualifiers}.{space}");
-    }
+    qualifiers += match target_op.word("space").as_str() {
+        "global" => ".global",
+        "shared" => ".shared",
+        "shared_cluster" => ".shared::cluster",
+        _ => "",
+    };
     let bits = ty.stored_bits();
     let opcode = match kind {
+        TargetOpKind::Fence if target_op.op.has("compiler_only") => {
+            return b.inline_asm("", "~{memory}", &[], None);
+        }
         // LLVM knows whether the module's PTX version has the one-way fences, which came with 8.6.
         TargetOpKind::Fence
             if matches!(target_op.word("order").as_str(), "acquire" | "release") =>
@@ -34,7 +40,7 @@ pub fn lower(b: &Builder, target_op: &TargetOp) -> Vec<Value> {
         TargetOpKind::Rmw(kind) => format!("atom.{qualifiers}.{}", operation(kind, ty)),
     };
 
-    let registers = Registers::of(b, ty);
+    let registers = Registers::of(b, ty, kind);
     let has_result = kind != TargetOpKind::Store;
     let mut operands = Operands::default();
     if has_result {
@@ -45,7 +51,7 @@ pub fn lower(b: &Builder, target_op: &TargetOp) -> Vec<Value> {
         );
     }
     operands.add("l", 1, true);
-    let mut inputs = vec![target_op.operands[0]];
+    let mut inputs = vec![keep_lanes_apart(b, target_op)];
     for &value in &target_op.operands[1..] {
         operands.add(registers.constraint(), registers.count, false);
         inputs.extend(registers.scatter(b, value));
@@ -72,6 +78,23 @@ pub fn lower(b: &Builder, target_op: &TargetOp) -> Vec<Value> {
         ));
     }
     results
+}
+
+/// The address. ptxas merges the lanes' RMWs whenever it sees that they share one, and `atom` cannot
+/// be marked volatile. So a volatile one adds a zero that ptxas takes to differ by lane.
+fn keep_lanes_apart(b: &Builder, target_op: &TargetOp) -> Value {
+    let address = target_op.operands[0];
+    if !matches!(target_op.kind, TargetOpKind::Rmw(_)) || !target_op.op.has("is_volatile") {
+        return address;
+    }
+    let int = |bits| b.context().int_type(bits);
+    let mask = |name| b.intrinsic(name, &[], Some(int(32)))[0];
+    let zero = b.binary(
+        "llvm.and",
+        mask("llvm.nvvm.read.ptx.sreg.lanemask.eq"),
+        mask("llvm.nvvm.read.ptx.sreg.lanemask.lt"),
+    );
+    b.offset_pointer(address, int(8), zero)
 }
 
 /// LLVM's name for a PTX scope.
@@ -101,6 +124,13 @@ fn operation(kind: RmwKind, ty: ValueType) -> String {
         Fadd if element.bits() > 16 => format!("add.{vector}{element}"),
         Fadd if ty.lanes() > 1 => format!("add.noftz.{vector}{element}x2"),
         Fadd => format!("add.noftz.{element}"),
+        Fmin | Fmax | Fminimum | Fmaximum => {
+            let name = &kind.name()[1..4];
+            match ty.lanes() {
+                2 => format!("{name}.noftz.v2.{element}"),
+                _ => format!("{name}.noftz.{vector}{element}x2"),
+            }
+        }
         _ => format!("{kind}.b{bits}"),
     }
 }
@@ -127,7 +157,7 @@ impl Operands {
     }
 }
 
-/// The untyped registers that hold a value: one, or one for each word of a vector.
+/// The untyped registers that hold a value: one, or one for each word or half of a vector.
 struct Registers {
     value: Type,
     register: Type,
@@ -136,9 +166,14 @@ struct Registers {
 }
 
 impl Registers {
-    fn of(b: &Builder, ty: ValueType) -> Self {
+    fn of(b: &Builder, ty: ValueType, kind: TargetOpKind) -> Self {
         let bits = ty.stored_bits();
-        let count = if ty.lanes() > 1 { bits / 32 } else { 1 };
+        let count = match (ty.lanes(), kind) {
+            (1, _) => 1,
+            // These exist only on two or more registers.
+            (2, TargetOpKind::Rmw(Fmin | Fmax | Fminimum | Fmaximum)) => 2,
+            _ => bits / 32,
+        };
         let register = b.context().int_type((bits / count).max(16));
         Self {
             value: b.context().value_type(ty),

@@ -10,8 +10,11 @@ pub const SM: Key = Key::new("sm", Values::Number);
 pub const WORDS: TargetWords = TargetWords {
     dialect: "ptx",
     keys: &[SM],
-    spaces: &["generic", "global", "shared"],
+    spaces: &["generic", "global", "shared", "shared_cluster"],
     orders: &["relaxed", "acquire", "release", "acq_rel", "sc"],
     scopes: &["cta", "cluster", "gpu", "sys"],
-    encodings: &[],
+    encodings: &[
+        Key::new("compiler_only", Values::Flag),
+        Key::new("no_nan", Values::Flag),
+    ],
 };

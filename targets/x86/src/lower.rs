@@ -48,8 +48,9 @@ fn keep_form(atomic: Op, kind: RmwKind, old: Value) {
         // From what it knows of the operand, it would test the old value instead.
         new.set_operands(&[old, hide_operand()]);
         hide_result(test);
-    } else if old.users().next().is_none() && may_be_identity(kind, operand) {
-        // LLVM deletes an unused identity, though fences can synchronise through its write.
+    } else if (!old.is_used() || atomic.has("volatile_")) && may_be_identity(kind, operand) {
+        // LLVM deletes an unused identity, though fences can synchronise through its write. Of a
+        // used one it makes a fence and a load, even if it is volatile.
         hide_operand();
     }
 }
