@@ -56,6 +56,7 @@ const PREPARATIONS: [(&[&str], Preparation); 11] = [
             "gpu.shuffle",
             "gpu.subgroup_id",
             "arith.ceildiv",
+            "arith.floordiv",
         ],
         Preparation::Simplify,
     ),
