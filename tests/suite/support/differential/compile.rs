@@ -70,6 +70,16 @@ fn helpers(cases: &[&Case]) -> String {
     texts.collect::<BTreeSet<_>>().into_iter().collect()
 }
 
+/// Writes out each affine map and set where it is used, so that a function stands alone.
+fn without_aliases(module: &str) -> String {
+    let aliases = module.lines().take_while(|line| line.starts_with('#'));
+    let mut aliases = Vec::from_iter(aliases.filter_map(|line| line.split_once(" = ")));
+    // `#map` is the start of `#map1`.
+    aliases.sort_by_key(|(name, _)| std::cmp::Reverse(name.len()));
+    let expand = |text: String, (name, value): (&str, &str)| text.replace(name, value);
+    aliases.into_iter().fold(module.into(), expand)
+}
+
 /// The functions of the cases' legalized module. Case `n` is `@case_n`.
 fn legalize(target: &str, cases: &[Case]) -> Vec<String> {
     let flags = [
@@ -101,7 +111,7 @@ fn legalize(target: &str, cases: &[Case]) -> Vec<String> {
         }
     }
     let mut functions = Vec::<String>::new();
-    for line in opt(&flags, accepted).success().lines() {
+    for line in without_aliases(&opt(&flags, accepted).success()).lines() {
         let Some(line) = line.strip_prefix("  ") else {
             continue;
         };
