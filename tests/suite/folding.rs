@@ -45,7 +45,7 @@ fn other_spellings_fold_and_near_misses_do_not() {
     assert_eq!(Vec::from_iter(wrong), []);
 }
 
-fn function(line: &str) -> String {
+pub fn function(line: &str) -> String {
     let (ty, statements) = line.split_once(' ').unwrap().1.split_once(": ").unwrap();
     let constants: &[_] = match ty.chars().next() {
         Some('i') => &[("zero", "0"), ("one", "1"), ("ones", "-1")],

@@ -15,23 +15,34 @@ mod files;
 mod folding;
 mod gpu;
 mod handles;
+#[cfg(target_arch = "x86_64")]
+mod host_gpu;
 mod host_pipelines;
 mod import;
+mod input_faults;
+#[cfg(target_arch = "x86_64")]
+mod lane_merging;
 mod library;
 mod limits;
+mod memory_faults;
 mod metal;
 #[cfg(target_arch = "x86_64")]
 mod metal_host;
 mod mutated_inputs;
 mod nvptx;
 mod plugin;
+mod proofs;
 mod random_bodies;
 mod released;
+#[cfg(target_arch = "x86_64")]
+mod rounding;
 mod scatter_add;
 mod stored_files;
 mod structure;
 mod support;
 mod tables;
 mod value_cases;
+#[cfg(target_arch = "x86_64")]
+mod wrong_folds;
 mod x86;
 mod x86_threads;
