@@ -54,9 +54,19 @@ pub fn from_bits(b: &Builder, bits: Value, ty: ValueType) -> Value {
 
 /// The same bits as another type of the same size.
 pub fn reinterpret(b: &Builder, value: Value, from: ValueType, to: ValueType) -> Value {
-    match from == to {
-        true => value,
-        false => from_bits(b, to_bits(b, value, from), to),
+    let result = || b.context().value_type(to);
+    // The parts of a complex number go one by one: in one integer, poison would spread between them.
+    match (from.shape, to.shape) {
+        _ if from == to => value,
+        (Shape::Complex, Shape::Vector(2)) if from.element == to.element => {
+            let part = |name| b.cast(name, value, result().element());
+            b.vector(&[part("complex.re"), part("complex.im")])
+        }
+        (Shape::Vector(2), Shape::Complex) if from.element == to.element => {
+            let parts = b.elements(value);
+            b.op("complex.create").operands(&parts).value(result())
+        }
+        _ => from_bits(b, to_bits(b, value, from), to),
     }
 }
 
