@@ -60,6 +60,7 @@ fn queries() -> Vec<Query> {
                 Space::Buffer,
                 Space::Private,
                 Space::Other,
+                Space::ClusterShared,
             ] {
                 let base = Query {
                     space,
@@ -87,7 +88,7 @@ fn queries() -> Vec<Query> {
                         ..base
                     },
                     Query {
-                        short_alignment: (ty.stored_bits() == 16).then_some(1),
+                        short_alignment: (ty.stored_bits() == 16 || ty.lanes() == 8).then_some(1),
                         exact_denormals: true,
                         ..base
                     },
