@@ -6,6 +6,7 @@ fn main() {
             "Inline.cpp",
             "Llvm.cpp",
             "Outline.cpp",
+            "Parts.cpp",
             "Read.cpp",
             "Tags.cpp",
         ],

@@ -53,7 +53,6 @@ fn lower_and_compile(
     opt_level: Option<u8>,
     options: &Options,
 ) -> Result<Vec<u8>, Reported> {
-    let at_root = |message| root.error(message);
     let code_options = CodeOptions {
         format,
         opt_level,
@@ -80,17 +79,17 @@ fn lower_and_compile(
         .as_mut()
         .map(|audit| |op, lowered| audit.note(op, lowered));
     convert_target_to_llvm(root, &options.settings, note.as_mut().map(|note| note as _))?;
-    let mut module = match outlined {
+    let (mut module, provenance) = match outlined {
         Some(outlined) => translate_outlined(outlined, root, output, &code_options)?,
         None => translate(root, output, &code_options)?,
     };
+    let compile = |module| compile(module, output, &code_options);
+    let locate = |message| provenance.locate(message, compile);
     if let Some(audit) = audit {
-        audit.check(
-            &compile_listing(&mut module, output, &code_options).map_err(at_root)?,
-            output,
-        )?;
+        let listing = compile_listing(&mut module, output, &code_options).map_err(locate)?;
+        audit.check(&listing, output)?;
     }
-    Ok(compile(module, output, &code_options).map_err(at_root)?)
+    Ok(compile(module).map_err(locate)?)
 }
 
 fn refuse_unlowered(root: Op) -> Result<(), Reported> {

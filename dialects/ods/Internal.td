@@ -11,6 +11,12 @@ def Internal_Dialect : Dialect {
       "::mlir::IntegerAttr":$tag,
       // On a `mem.fence` that was imported: it orders only workgroup memory.
       "::mlir::UnitAttr":$workgroup_memory_only,
+      // On an op of the llvm dialect, while an error of LLVM's is traced: the op's number.
+      "::mlir::IntegerAttr":$place,
+      // On a `mem.rmw` that was imported: it may flush subnormals only where llc would.
+      "::mlir::UnitAttr":$llvm_denormals,
+      // On the call in a Julia op's body: each attempt makes it, whatever its effects.
+      "::mlir::UnitAttr":$called_as_is,
       // On a helper for LLVM IR input: where each of its parameters may point.
       "::mlir::DenseI64ArrayAttr":$origins,
       // On a helper: why its lanes may not merge. It is empty if they may.

@@ -62,8 +62,11 @@ pub struct Query {
     /// The load is a loop's first guess.
     pub seed: bool,
     pub merging: Merging,
-    pub misaligned: bool,
+    /// The address's alignment in bytes, if that is less than the size of the type.
+    pub short_alignment: Option<u32>,
     pub exact_denormals: bool,
+    /// It was LLVM's `f32` add or subtract, and nothing there allowed flushing subnormals.
+    pub llvm_denormals: bool,
     /// An update's body computes on floats with the exponent range of `f32`.
     pub f32_math: bool,
 }
@@ -84,8 +87,9 @@ impl Query {
             tested: false,
             seed: false,
             merging: Merging::Off,
-            misaligned: false,
+            short_alignment: None,
             exact_denormals: false,
+            llvm_denormals: false,
             f32_math: false,
         }
     }
@@ -125,6 +129,20 @@ impl Query {
     /// Only such an access may be skipped, or merged with another lane's.
     pub fn is_relaxed_and_not_volatile(self) -> bool {
         self.strongest_ordering() == Ordering::Relaxed && !self.volatile
+    }
+
+    /// Why no op can be written this way, if none can.
+    pub fn contradiction(self) -> Option<&'static str> {
+        use Ordering::{AcqRel, Acquire, Relaxed, Release};
+        match (self.operation, self.ordering) {
+            (Operation::Load, Release | AcqRel) => Some("a load cannot release"),
+            (Operation::Store, Acquire | AcqRel) => Some("a store cannot acquire"),
+            (Operation::Fence, Relaxed) => Some("a fence must order something"),
+            (Operation::Cmpxchg { .. }, _) if self.per_element => {
+                Some("a cmpxchg has one outcome, so it cannot be per_element")
+            }
+            _ => None,
+        }
     }
 
     /// The ordering that covers a compare-exchange's failure too.

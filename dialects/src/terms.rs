@@ -33,7 +33,7 @@ const ORDERING_WORDS: [Word; 2] = [
     }),
 ];
 
-const ACCESS_WORDS: [Word; 16] = [
+const ACCESS_WORDS: [Word; 17] = [
     ("may_skip", |q| {
         q.is_relaxed_and_not_volatile() && q.promises.has(Promise::SkipUnchanged)
     }),
@@ -49,8 +49,9 @@ const ACCESS_WORDS: [Word; 16] = [
     ("f32_math", computes_in_f32),
     ("tested", |q| q.tested),
     ("seed", |q| q.seed),
-    ("misaligned", |q| q.misaligned),
+    ("misaligned", |q| q.short_alignment.is_some()),
     ("exact_denormals", |q| q.exact_denormals),
+    ("llvm_denormals", |q| q.llvm_denormals),
     ("ragged", |q| !q.ty.lanes().is_power_of_two()),
     ("vector", |q| matches!(q.ty.shape, Shape::Vector(_))),
     ("complex", |q| q.ty.shape == Shape::Complex),

@@ -57,6 +57,37 @@ void keepAllocasStatic(CallInst &split) {
       slot->moveBefore(split.getIterator());
 }
 
+/// An atomic's arithmetic need not follow its function's floating-point environment, and back ends
+/// lack some of the constrained operations that the inliner would make of it.
+bool inlineUnconstrained(CallInst &call) {
+  Function *caller = call.getFunction();
+  bool isStrict = caller->hasFnAttribute(Attribute::StrictFP);
+  if (isStrict) {
+    caller->removeFnAttr(Attribute::StrictFP);
+    for (Instruction &instruction : instructions(call.getCalledFunction()))
+      if (auto *inner = dyn_cast<CallBase>(&instruction))
+        inner->addFnAttr(Attribute::StrictFP);
+  }
+  InlineFunctionInfo info;
+  bool isInlined = InlineFunction(call, info, false, nullptr, /*InsertLifetime=*/false).isSuccess();
+  if (isStrict)
+    caller->addFnAttr(Attribute::StrictFP);
+  return isInlined;
+}
+
+/// The helpers were lowered for the target's layout, so the input's must agree on all that they use.
+bool suitsLayout(const Input &input, const DataLayout &target) {
+  if (input.module.getDataLayout() == target)
+    return true;
+  LayoutComparison comparison(input.module.getDataLayout(), target);
+  for (const Site &site : input.sites)
+    if (Function *helper = site.call->getCalledFunction())
+      for (Instruction &instruction : instructions(helper))
+        if (std::string conflict = comparison.conflictIn(instruction); !conflict.empty())
+          return input.fail(conflict, site.place);
+  return true;
+}
+
 bool inlineHelper(const Site &site) {
   Function *helper = site.call->getCalledFunction();
   if (!helper || helper->isDeclaration())
@@ -67,8 +98,7 @@ bool inlineHelper(const Site &site) {
   if (helper->size() > 1)
     keepAllocasStatic(*site.call);
   SmallVector<WeakVH> users(site.call->users());
-  InlineFunctionInfo info;
-  if (!InlineFunction(*site.call, info, false, nullptr, /*InsertLifetime=*/false).isSuccess())
+  if (!inlineUnconstrained(*site.call))
     return false;
   helper->eraseFromParent();
   // A pair was built only to be returned.
@@ -77,6 +107,32 @@ bool inlineHelper(const Site &site) {
       if (Value *value = FindInsertedValue(field->getAggregateOperand(), field->getIndices())) {
         field->replaceAllUsesWith(value);
         RecursivelyDeleteTriviallyDeadInstructions(field);
+      }
+  return true;
+}
+
+/// Inlines every helper, and gives the instructions that come of each its atomic's place.
+bool inlineHelpers(Input &input) {
+  LLVMContext &context = input.module.getContext();
+  unsigned kind = context.getMDKindID(placeKind);
+  DenseMap<MDNode *, mlir::LocationAttr> marked;
+  for (const Site &site : input.sites) {
+    MDNode *mark = MDNode::getDistinct(context, {});
+    marked[mark] = site.place;
+    if (Function *helper = site.call->getCalledFunction())
+      for (Instruction &instruction : instructions(helper))
+        if (!instruction.getMetadata(kind))
+          instruction.setMetadata(kind, mark);
+    if (!inlineHelper(site))
+      return input.fail("this atomic cannot be put back; use no pass that removes or changes a "
+                        "function's signature",
+                        site.place);
+  }
+  for (Function &function : input.module)
+    for (Instruction &instruction : instructions(function))
+      if (mlir::LocationAttr place = marked.lookup(instruction.getMetadata(kind))) {
+        input.places[&instruction] = place;
+        instruction.setMetadata(kind, nullptr);
       }
   return true;
 }
@@ -106,7 +162,8 @@ bool atomicsInputRetarget(Input *input, const char *tripleName, const char *layo
   if (!own.empty()) {
     if (hasBackEnd || !agree(module.getDataLayout(), DataLayout(layout), module.getContext()))
       return input->fail("the module is for " + own.str() + ", but the target is " + target.str() +
-                         "; choose its target, or compile the source for this one");
+                         "; choose its target, or compile the source for this one",
+                         input->triplePlace);
     module.setDataLayout(layout);
     for (Function &function : module)
       for (StringRef key : {"target-cpu", "target-features", "tune-cpu"})
@@ -126,10 +183,13 @@ bool atomicsInputInline(Input *input, LLVMModuleRef lowered) {
   std::unique_ptr<Module> helpers;
   if (Error error = parseBitcodeFile({bitcode, "helpers"}, module.getContext()).moveInto(helpers))
     return input->fail("the lowered atomics are invalid: " + toString(std::move(error)));
+  DataLayout targetLayout = helpers->getDataLayout();
   deferToInput(*helpers, module);
-  if (Linker::linkModules(module, std::move(helpers)) || !all_of(input->sites, inlineHelper))
+  if (Linker::linkModules(module, std::move(helpers)))
     return input->fail("the lowered atomics cannot be put back; use no pass that removes or "
                        "changes a function's signature");
+  if (!suitsLayout(*input, targetLayout) || !inlineHelpers(*input))
+    return false;
 
   for (Exposed &exposed : input->exposed)
     if (auto *symbol = dyn_cast_or_null<GlobalValue>(exposed.symbol)) {
@@ -139,7 +199,8 @@ bool atomicsInputInline(Input *input, LLVMModuleRef lowered) {
     }
   for (Function &function : make_early_inc_range(module)) {
     if (isJuliaModify(&function) && !function.use_empty())
-      return input->fail("@" + function.getName() + " may only be used by a plain call");
+      return input->fail("@" + function.getName() + " may only be used by a plain call",
+                         input->placeOf(function.user_back()));
     if (isJuliaModify(&function))
       function.eraseFromParent();
   }
@@ -151,11 +212,15 @@ void atomicsInputPadGlobals(Input *input, unsigned space) {
   constexpr uint64_t word = 4;
   const DataLayout &layout = input->module.getDataLayout();
   for (GlobalVariable &global : input->module.globals()) {
-    if (!input->hasSubwordAtomic || global.isDeclaration() || global.getAddressSpace() != space ||
-        global.hasAppendingLinkage())
+    if (!input->hasSubwordAtomic || global.getAddressSpace() != space ||
+        global.hasAppendingLinkage() || !global.getValueType()->isSized() ||
+        (space == 0 && global.isConstant()))
       continue;
     if (global.getAlign().value_or(layout.getABITypeAlign(global.getValueType())) < word)
       global.setAlignment(Align(word));
+    // A declaration's alignment places dynamic workgroup memory, whose size the launch gives.
+    if (global.isDeclaration())
+      continue;
     if (uint64_t excess = layout.getTypeAllocSize(global.getValueType()) % word) {
       Constant *value = global.getInitializer();
       Type *bytes = ArrayType::get(Type::getInt8Ty(global.getContext()), word - excess);

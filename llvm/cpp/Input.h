@@ -1,5 +1,6 @@
 // An LLVM module that was given as input. src/input/parsed.rs declares the entry points.
 #pragma once
+#include "Parts.h"
 #include "mlir/CAPI/IR.h"
 #include "mlir/CAPI/Support.h"
 #include "mlir/IR/Diagnostics.h"
@@ -17,6 +18,7 @@ struct Site {
   llvm::CallInst *call;
   unsigned opcode;
   llvm::Type *type;
+  mlir::LocationAttr place;
   llvm::SmallVector<std::pair<unsigned, llvm::MDNode *>> metadata;
 };
 
@@ -36,9 +38,16 @@ struct Input {
   /// Metadata that the importer drops, and the attribute that means the same.
   std::vector<std::pair<std::string, std::string>> keptMetadata;
   bool hasSubwordAtomic = false;
+  /// Where the text names the module's triple.
+  mlir::LocationAttr triplePlace;
 
-  bool fail(const llvm::Twine &message) const {
-    mlir::emitError(file, message);
+  mlir::Location placeOf(const llvm::Value *value) const {
+    mlir::LocationAttr place = places.lookup(value);
+    return place ? mlir::Location(place) : file;
+  }
+
+  bool fail(const llvm::Twine &message, mlir::LocationAttr place = {}) const {
+    mlir::emitError(place ? mlir::Location(place) : file, message);
     return false;
   }
 };
@@ -54,6 +63,7 @@ inline void nameIfUnnamed(llvm::GlobalValue &symbol, unsigned &count) {
 }
 
 /// Imports a copy of part of the input. `copies` leads from the input's values to the copy's.
+/// The result is not verified, as it may hold atomics that are too wide for the llvm dialect.
 MlirModule import(Input &input, std::unique_ptr<llvm::Module> copy,
                   llvm::ValueToValueMapTy &copies);
 } // namespace atomics

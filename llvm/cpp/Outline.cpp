@@ -54,6 +54,9 @@ Function *outline(Input &input, Instruction *atomic, ArrayRef<Instruction *> gro
   Function *helper =
       Function::Create(FunctionType::get(result, parameters, false), GlobalValue::InternalLinkage,
                        helperPrefix + Twine(input.sites.size()), input.module);
+  for (StringRef key : {"denormal-fp-math", "denormal-fp-math-f32"})
+    if (atomic->getFunction()->hasFnAttribute(key))
+      helper->addFnAttr(atomic->getFunction()->getFnAttribute(key));
   IRBuilder<> builder(BasicBlock::Create(context, "", helper));
   DenseMap<Value *, Value *> inner;
   for (auto [argument, parameter] : zip(arguments, helper->args()))
@@ -71,11 +74,12 @@ Function *outline(Input &input, Instruction *atomic, ArrayRef<Instruction *> gro
   else
     builder.CreateRet(usedFields(builder, *last, inner[last]));
   mlir::LocationAttr place = input.places.lookup(atomic);
+  input.places[helper] = place;
   for (Instruction &instruction : instructions(helper))
     input.places[&instruction] = place;
 
   Site site{CallInst::Create(helper, arguments.getArrayRef(), "", atomic->getIterator()),
-            atomic->getOpcode(), atomic->getType()};
+            atomic->getOpcode(), atomic->getType(), place};
   atomic->getAllMetadataOtherThanDebugLoc(site.metadata);
   site.call->setDebugLoc(atomic->getDebugLoc());
   input.places[site.call] = place;

@@ -1,7 +1,6 @@
 // Reads LLVM IR, and imports it into MLIR with the place of each instruction.
 #include "Input.h"
 #include "mlir/IR/BuiltinOps.h"
-#include "mlir/IR/Verifier.h"
 #include "mlir/Target/LLVMIR/Dialect/LLVMIR/LLVMIRToLLVMTranslation.h"
 #include "mlir/Target/LLVMIR/Import.h"
 #include "llvm/AsmParser/LLParser.h"
@@ -51,6 +50,116 @@ mlir::LocationAttr placeOf(Instruction &instruction, FileLineColLoc file,
       context, file.getFilename().getValue() + ", in @" + instruction.getFunction()->getName()));
 }
 
+/// LLVM's parser records no place for a variable, a declaration or the triple.
+void notePlaces(Input &input, StringRef text, FileLineColLoc file,
+                const AsmParserContext &positions) {
+  for (GlobalValue &symbol : input.module.global_values())
+    input.places[&symbol] = mlir::NameLoc::get(mlir::StringAttr::get(
+        file.getContext(), file.getFilename().getValue() + ", in @" + symbol.getName()));
+  unsigned number = 0;
+  for (StringRef line : split(text, '\n')) {
+    ++number;
+    StringRef code = line.ltrim();
+    auto here = [&](size_t column) { return FileLineColLoc::get(file.getFilename(), number, column); };
+    if (code.starts_with("target triple"))
+      input.triplePlace = here(line.find("triple") + 1);
+    if (!code.starts_with("@") && !code.starts_with("declare ") && !code.starts_with("define "))
+      continue;
+    StringRef rest = code.split('@').second;
+    StringRef name = rest.consume_front("\"") ? rest.split('"').first
+                                              : rest.substr(0, rest.find_first_of(" \t=("));
+    if (GlobalValue *symbol = input.module.getNamedValue(name))
+      input.places[symbol] = here(line.find('@') + 1);
+  }
+  for (Function &function : input.module)
+    for (Instruction &instruction : instructions(function))
+      input.places[&instruction] = placeOf(instruction, file, positions);
+}
+
+/// Searches by halves for the part from which on a copy of the module's beginning `fails`.
+User *firstFailingPart(Module &module, function_ref<bool(std::unique_ptr<Module>)> fails) {
+  auto passesWithFirst = [&](size_t count) {
+    std::unique_ptr<Module> copy = CloneModule(module);
+    keepFirstParts(*copy, count);
+    return !fails(std::move(copy));
+  };
+  if (!passesWithFirst(0))
+    return nullptr;
+  std::vector<User *> parts = partsOf(module);
+  auto counts = seq<size_t>(1, parts.size() + 1);
+  auto first = partition_point(counts, passesWithFirst);
+  return first == counts.end() ? nullptr : parts[*first - 1];
+}
+
+/// Empty for a valid module. Broken debug info is dropped later, so it does not count.
+std::string problemsOf(const Module &module) {
+  std::string problems;
+  raw_string_ostream stream(problems);
+  bool hasBrokenDebugInfo;
+  return verifyModule(module, &stream, &hasBrokenDebugInfo) ? problems : "";
+}
+
+/// The verifier only prints what its first complaint is about, and two instructions may print
+/// alike. So this spoils the module, by giving each instruction metadata that shows its number.
+Value *invalidPart(Module &module) {
+  constexpr StringLiteral mark = "atomics.part.";
+  std::vector<User *> parts = partsOf(module);
+  MDNode *empty = MDNode::get(module.getContext(), {});
+  for (auto [index, part] : enumerate(parts))
+    if (auto *instruction = dyn_cast<Instruction>(part))
+      instruction->setMetadata((mark + Twine(index)).str(), empty);
+  std::string problems = problemsOf(module);
+  auto [complaint, rest] = StringRef(problems).split('\n');
+  // This complaint shows the definition, and then the use that is at fault.
+  bool skipsOne = complaint.starts_with("Instruction does not dominate");
+  for (StringRef line : split(rest, '\n')) {
+    size_t index;
+    if (!line.empty() && line.front() >= 'A' && line.front() <= 'Z')
+      break;
+    if (StringRef number = line.rsplit(mark).second; !number.consumeInteger(10, index)) {
+      if (index < parts.size() && !std::exchange(skipsOne, false))
+        return parts[index];
+    } else if (line.starts_with("ptr ") && line.contains('@')) {
+      if (GlobalValue *symbol = module.getNamedValue(line.split('@').second.trim('"')))
+        return symbol;
+    }
+  }
+  // Some complaints show only metadata or a type.
+  StringRef wanted = complaint;
+  return firstFailingPart(module, [&](std::unique_ptr<Module> copy) {
+    return StringRef(problemsOf(*copy)).contains(wanted);
+  });
+}
+
+bool refusesOversized(Input &input, bool countsEveryUse) {
+  User *part = firstOversizedPart(input.module, countsEveryUse);
+  if (part)
+    input.fail("written out, the types or constants here are too large, as their pieces repeat at "
+               "every level; use arrays, or flatten them",
+               input.placeOf(part));
+  return part;
+}
+
+mlir::OwningOpRef<mlir::ModuleOp> translate(std::unique_ptr<Module> module,
+                                            mlir::MLIRContext *context) {
+  return mlir::translateLLVMIRToModule(std::move(module), context, /*emitExpensiveWarnings=*/false,
+                                       /*dropDICompositeTypeElements=*/true,
+                                       /*loadAllDialects=*/false);
+}
+
+/// The importer gives no place for a constant or a variable.
+mlir::Location placeOfUnimportable(Input &input) {
+  mlir::MLIRContext *context = input.file.getContext();
+  mlir::ScopedDiagnosticHandler ignore(context, [](mlir::Diagnostic &) {});
+  return input.placeOf(firstFailingPart(input.module, [&](std::unique_ptr<Module> copy) {
+    StripDebugInfo(*copy);
+    unsigned unnamed = 0;
+    for (GlobalValue &symbol : copy->global_values())
+      nameIfUnnamed(symbol, unnamed);
+    return !translate(std::move(copy), context);
+  }));
+}
+
 /// The importer keeps nothing of an instruction's identity but its debug location. So each gets
 /// one whose line is its index in the result.
 std::vector<const Instruction *> numberInstructions(Input &input, Module &copy,
@@ -92,10 +201,7 @@ MlirModule atomics::import(Input &input, std::unique_ptr<Module> copy, ValueToVa
     bool isIndex = index && index.getFilename() == indexFile && index.getLine() < originals.size();
     return isIndex ? originals[index.getLine()] : nullptr;
   };
-  auto place = [&](mlir::Location location) -> mlir::Location {
-    mlir::LocationAttr found = input.places.lookup(originalAt(location));
-    return found ? mlir::Location(found) : input.file;
-  };
+  auto place = [&](mlir::Location location) { return input.placeOf(originalAt(location)); };
 
   mlir::OwningOpRef<mlir::ModuleOp> module;
   std::vector<std::pair<mlir::Location, std::string>> errors;
@@ -104,12 +210,11 @@ MlirModule atomics::import(Input &input, std::unique_ptr<Module> copy, ValueToVa
       if (diagnostic.getSeverity() == mlir::DiagnosticSeverity::Error)
         errors.emplace_back(place(diagnostic.getLocation()), diagnostic.str());
     });
-    module = mlir::translateLLVMIRToModule(std::move(copy), context, /*emitExpensiveWarnings=*/false,
-                                           /*dropDICompositeTypeElements=*/true,
-                                           /*loadAllDialects=*/false);
+    module = translate(std::move(copy), context);
   }
   for (auto &[location, message] : errors)
-    mlir::emitError(location, "MLIR cannot import this: " + message);
+    input.fail("MLIR cannot import this: " + message,
+               location == input.file ? placeOfUnimportable(input) : location);
   if (!module)
     return {};
 
@@ -124,7 +229,18 @@ MlirModule atomics::import(Input &input, std::unique_ptr<Module> copy, ValueToVa
         for (mlir::BlockArgument argument : block.getArguments())
           argument.setLoc(op->getLoc());
   });
-  return failed(mlir::verify(*module)) ? MlirModule{} : ::wrap(module.release());
+  for (mlir::Operation &symbol : *module->getBody())
+    if (auto name = symbol.getAttrOfType<mlir::StringAttr>("sym_name")) {
+      mlir::Location own = input.placeOf(input.module.getNamedValue(name));
+      symbol.walk([&](mlir::Operation *op) {
+        if (op == &symbol ? own != input.file : op->getLoc() == input.file)
+          op->setLoc(own);
+      });
+    }
+  // LLVM's defaults are no choice of the module's.
+  if (input.module.getDataLayoutStr().empty())
+    (*module)->removeAttr("dlti.dl_spec");
+  return ::wrap(module.release());
 }
 
 extern "C" {
@@ -135,28 +251,27 @@ Input *atomicsInputParse(MlirContext diagnostics, LLVMContextRef context, MlirSt
   auto buffer = MemoryBuffer::getMemBufferCopy(::unwrap(bytes), ::unwrap(name));
   AsmParserContext positions;
   std::unique_ptr<Module> module;
-  if (!isBitcode(buffer->getBuffer().bytes_begin(), buffer->getBuffer().bytes_end()) ||
-      bytes.length < 4)
+  bool isText = bytes.length < 4 ||
+                !isBitcode(buffer->getBuffer().bytes_begin(), buffer->getBuffer().bytes_end());
+  if (isText)
     module = parseText(std::move(buffer), *llvm::unwrap(context), file, positions);
   else if (Error error = parseBitcodeFile(*buffer, *llvm::unwrap(context)).moveInto(module))
     mlir::emitError(file, "the bitcode is invalid: " + toString(std::move(error)));
   if (!module)
     return nullptr;
 
-  std::string problems;
-  raw_string_ostream stream(problems);
-  bool hasBrokenDebugInfo;
-  if (verifyModule(*module, &stream, &hasBrokenDebugInfo)) {
-    mlir::emitError(file, "the LLVM IR is invalid: " + StringRef(problems).trim());
+  std::unique_ptr<Input> input(new Input{*module, file});
+  notePlaces(*input, isText ? ::unwrap(bytes) : "", file, positions);
+  if (refusesOversized(*input, /*countsEveryUse=*/false))
+    return nullptr;
+  if (std::string problems = problemsOf(*module); !problems.empty()) {
+    input->fail("the LLVM IR is invalid: " + StringRef(problems).trim(),
+                input->placeOf(invalidPart(*module)));
     return nullptr;
   }
-  auto *input = new Input{*module, file};
   UpgradeDebugInfo(*module);
-  for (Function &function : *module)
-    for (Instruction &instruction : instructions(function))
-      input->places[&instruction] = placeOf(instruction, file, positions);
   *parsed = llvm::wrap(module.release());
-  return input;
+  return input.release();
 }
 
 void atomicsInputDestroy(Input *input) { delete input; }
@@ -166,11 +281,17 @@ void atomicsInputKeepMetadata(Input *input, const char *metadata, const char *at
 }
 
 MlirLocation atomicsInputPlace(Input *input, LLVMValueRef instruction) {
-  mlir::LocationAttr place = input->places.lookup(llvm::unwrap(instruction));
-  return ::wrap(place ? mlir::Location(place) : input->file);
+  return ::wrap(input->placeOf(llvm::unwrap(instruction)));
+}
+
+void atomicsInputVisitPlaces(Input *input, void (*visit)(MlirLocation, void *), void *data) {
+  for (User *part : partsOf(input->module))
+    visit(::wrap(input->placeOf(part)), data);
 }
 
 MlirModule atomicsInputImport(Input *input) {
+  if (refusesOversized(*input, /*countsEveryUse=*/true))
+    return {};
   ValueToValueMapTy copies;
   std::unique_ptr<Module> copy = CloneModule(input->module, copies);
   unsigned count = 0;

@@ -1,5 +1,6 @@
 // Follows the instructions that came from an atomic through LLVM, to the final assembly.
 // A tag starts as an attribute, becomes metadata, and then the line and column of a line table.
+#include "Parts.h"
 #include "mlir/CAPI/IR.h"
 #include "mlir/Target/LLVMIR/LLVMTranslationInterface.h"
 #include "llvm/IR/Constants.h"
@@ -24,11 +25,13 @@ struct TagTranslation : mlir::LLVMTranslationDialectInterface {
                                      mlir::NamedAttribute attribute,
                                      mlir::LLVM::ModuleTranslation &) const final {
     auto tag = dyn_cast<mlir::IntegerAttr>(attribute.getValue());
+    bool isPlace = attribute.getName() == "atomic_internal.place";
     for (Instruction *instruction : instructions)
-      if (tag && instruction->mayReadOrWriteMemory()) {
+      if (tag && (isPlace || instruction->mayReadOrWriteMemory())) {
         LLVMContext &context = instruction->getContext();
         auto *value = ConstantAsMetadata::get(ConstantInt::get(context, tag.getValue()));
-        instruction->setMetadata(tagKind, MDNode::get(context, value));
+        instruction->setMetadata(isPlace ? StringRef(atomics::placeKind) : tagKind,
+                                 MDNode::get(context, value));
       }
     return mlir::success();
   }

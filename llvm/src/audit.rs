@@ -13,7 +13,7 @@ use mlir_atomics_conversions::{
 };
 use mlir_atomics_dialects::Operation;
 use mlir_atomics_ir::{Attr, Error, Location, Op, Reported, report_all};
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 /// The atomics of a module. Those with the same requirement are one class.
 #[derive(Default)]
@@ -114,6 +114,18 @@ impl Audit {
                 Err(AuditFailure::NoInstruction) if found.contains_key(&(class, 0)) => check(0),
                 verdict => verdict,
             };
+            let verdict = match verdict {
+                Err(AuditFailure::NoInstruction) => {
+                    let own = found.get(&(class, member)).map_or(&[][..], Vec::as_slice);
+                    let passes = |&line: &usize| {
+                        let lines = &[line];
+                        (output.audit(requirement, &Occurrence { listing, lines })).is_ok()
+                    };
+                    let is_shared = merged_lines_after(listing, own).iter().any(passes);
+                    is_shared.then_some(()).ok_or(AuditFailure::NoInstruction)
+                }
+                verdict => verdict,
+            };
             let location = *members.get(usize::from(member).saturating_sub(1))?;
             Some(verdict.map_err(|failure| Error {
                 location,
@@ -122,4 +134,18 @@ impl Audit {
         }))?;
         Ok(())
     }
+}
+
+/// When two paths end in the same instructions, LLVM keeps one copy, which has neither's tag. This
+/// gives the untagged copies that an atomic's own lines lead straight to.
+fn merged_lines_after(listing: &Listing, own: &[usize]) -> Vec<usize> {
+    let (mut pending, mut seen) = (own.to_vec(), BTreeSet::new());
+    while let Some(index) = pending.pop() {
+        let next = listing.lines[index].jumps_to.unwrap_or(index + 1);
+        let line = listing.lines.get(next);
+        if line.is_some_and(|line| line.tag.is_none() && !line.is_entry) && seen.insert(next) {
+            pending.push(next);
+        }
+    }
+    Vec::from_iter((seen.into_iter()).filter(|&line| listing.lines[line].is_merged))
 }

@@ -8,8 +8,10 @@ pub mod input;
 pub mod lower;
 pub mod module;
 pub mod output;
+mod provenance;
 
 pub use audit::Audit;
 pub use codegen::{compile, compile_listing};
 #[doc(hidden)]
 pub use mlir_sys::MlirStringRef;
+pub use provenance::Provenance;

@@ -27,6 +27,8 @@ pub enum Excess {
     AliasDepth,
     #[error("this alias expands to more than the limit of {} MiB; make it smaller", MAX_BYTES >> 20)]
     AliasSize,
+    #[error("the aliases used so far expand to more than the limit of {} MiB; make them smaller", MAX_BYTES >> 20)]
+    AliasUses,
     #[error("types or constants nest deeper than the limit of {MAX_NESTING}; flatten them")]
     LlvmNesting,
 }
@@ -54,12 +56,24 @@ struct Bracket {
 struct Expansion {
     depth: usize,
     bytes: usize,
+    /// A location is written out only in a diagnostic, and not at each use.
+    is_location: bool,
+}
+
+impl Expansion {
+    /// Small aliases are ordinary, however often they are used.
+    fn repeated_bytes(self) -> usize {
+        match self.is_location {
+            true => 0,
+            false => self.bytes.saturating_sub(16 << 10),
+        }
+    }
 }
 
 struct Definition<'t> {
     name: &'t [u8],
     expansion: Expansion,
-    /// The printer gives locations and LLVM's debug info aliases again, so they never expand.
+    /// The printer gives LLVM's debug info aliases again, so they never expand.
     stays_shared: bool,
     has_value: bool,
 }
@@ -71,6 +85,8 @@ struct Scan<'t> {
     operators: usize,
     aliases: HashMap<&'t [u8], Expansion>,
     definition: Option<Definition<'t>>,
+    /// What the aliases that ops have used so far expand to.
+    used_bytes: usize,
 }
 
 impl<'t> Scan<'t> {
@@ -141,15 +157,18 @@ impl<'t> Scan<'t> {
 
     fn extend_definition(&mut self, token: &[u8]) -> Result<(), Excess> {
         let Some(definition) = &mut self.definition else {
-            return Ok(());
+            let alias = matches!(token[0], b'#' | b'!').then(|| self.aliases.get(token));
+            self.used_bytes += alias.flatten().map_or(0, |it| it.repeated_bytes());
+            return within(self.used_bytes, MAX_BYTES, Excess::AliasUses);
         };
         if !std::mem::replace(&mut definition.has_value, true) {
-            definition.stays_shared = token == b"loc" || token.starts_with(b"#llvm.");
+            definition.stays_shared = token.starts_with(b"#llvm.");
+            definition.expansion.is_location = token == b"loc";
         }
         let alias = matches!(token[0], b'#' | b'!').then(|| self.aliases.get(token));
         let part = alias.flatten().copied().unwrap_or(Expansion {
-            depth: 0,
             bytes: token.len(),
+            ..Expansion::default()
         });
         let whole = &mut definition.expansion;
         whole.depth = whole.depth.max(self.open.len() + part.depth);

@@ -13,6 +13,7 @@ use melior::{
     ir::{Module, operation::OperationPrintingFlags},
     pass::{PassIrPrintingOptions, PassManager},
 };
+use mlir_atomics_conversions::import::import_unrepresentable;
 use mlir_atomics_ir::{Location, Op, Reported};
 use mlir_atomics_llvm::input::{self as llvm, Outlined};
 use std::mem;
@@ -148,11 +149,16 @@ impl<'a> Session<'a> {
         bytes: &[u8],
     ) -> Result<(Module<'a>, Option<Outlined<'a>>), Reported> {
         let input = llvm::Input::parse(self.context, name, bytes, crate::target::REGISTRY)?;
-        if self.driver.output.format().is_none() {
-            return Ok((input.import()?, None));
-        }
-        let (outlined, helpers) = input.outline(crate::target::GROUP_FINDERS)?;
-        Ok((helpers, Some(outlined)))
+        let (module, outlined) = match self.driver.output.format() {
+            None => (input.import()?, None),
+            Some(_) => {
+                let (outlined, helpers) = input.outline(crate::target::GROUP_FINDERS)?;
+                (helpers, Some(outlined))
+            }
+        };
+        let root = Op::of_module(&module);
+        import_unrepresentable(root, &self.driver.options.settings)?;
+        root.verify().then_some((module, outlined)).ok_or(Reported)
     }
 
     fn lower(&self, module: &mut Module, outlined: Option<Outlined>) -> Result<Vec<u8>, Stop> {

@@ -99,6 +99,7 @@ fn error_lines(run: &Run) -> Option<Vec<usize>> {
         .map(|line| LOCATED_ERROR.captures(line)?[1].parse().ok())
         .collect::<Option<_>>()?;
     let is_clean = run.status == Some(i32::from(!lines.is_empty()))
+        && !run.stderr.contains("<stdin>:1:1:")
         && !CRASHES.iter().any(|sign| run.stderr.contains(sign));
     is_clean.then_some(lines)
 }
@@ -132,6 +133,8 @@ fn check(conversion: &str, emit: &str, first_seed: u64) {
                 for _ in 0..random.u8(1..=2) {
                     *mutant = mutate(mutant, random);
                 }
+                // With a blank first line, an error at 1:1 can only be one that lost its place.
+                mutant.insert(0, '\n');
             }
             if all_end_well(&flags, &mutants) {
                 continue;

@@ -26,7 +26,7 @@ impl Condition {
         let mut slots = Vec::new();
         let formula = Formula::read(reader, formula, &mut slots)?;
         Ok(match quantifier.as_str() {
-            "exists" => Self {
+            "exists" | "final" => Self {
                 is_universal: false,
                 formula,
                 slots,
@@ -53,15 +53,13 @@ impl Condition {
         }
     }
 
-    pub fn project(&self, outcome: &Outcome) -> Vec<Word> {
-        self.slots
-            .iter()
-            .map(|&slot| value(slot, outcome))
-            .collect()
+    /// The places that it names.
+    pub fn slots(&self) -> &[Slot] {
+        &self.slots
     }
 }
 
-fn value(slot: Slot, outcome: &Outcome) -> Word {
+pub fn value(slot: Slot, outcome: &Outcome) -> Word {
     match slot {
         Slot::Register(thread, register) => outcome.registers[thread][register],
         Slot::Location(location) => outcome.memory[location],

@@ -8,7 +8,7 @@ mod table;
 use crate::{Model, Test, TooLarge, graph};
 use condition::Condition;
 use pest::{Parser, error::LineColLocation};
-use reader::Reader;
+use reader::{Reader, Slot};
 use std::collections::BTreeSet;
 pub(crate) use table::ptx_mode;
 
@@ -63,6 +63,8 @@ pub struct Litmus {
     /// The models that give its language a meaning.
     models: &'static [Model],
     condition: Option<Condition>,
+    /// What tells final states apart.
+    shown: Vec<Slot>,
 }
 
 #[derive(Debug, PartialEq, Eq)]
@@ -70,7 +72,7 @@ pub struct Verdict {
     /// `None` for a test without a final condition.
     pub holds: Option<bool>,
     pub is_racy: bool,
-    /// The final states that differ in what the condition names.
+    /// The final states that differ in what the condition and `locations` name.
     pub states: usize,
 }
 
@@ -91,7 +93,7 @@ impl Litmus {
                 message,
             }
         })?;
-        let mut parts = file.flat_map(Pair::into_inner);
+        let mut parts = file.flat_map(Pair::into_inner).peekable();
         let mut body = next(&mut parts).into_inner();
         let (language, preamble, init) = (next(&mut body), next(&mut body), next(&mut body));
         let mut reader = Reader::default();
@@ -110,15 +112,21 @@ impl Litmus {
             Rule::c_language => c::read(&mut reader, language.as_str() == "OPENCL", init, body)?,
             _ => table::read(&mut reader, language.as_str(), init, body)?,
         }
+        let listed = parts.next_if(|part| part.as_rule() == Rule::locations);
+        // A listed place that the test never touches is the same in every state.
+        let listed = listed.into_iter().flat_map(Pair::into_inner);
+        let mut shown = Vec::from_iter(listed.filter_map(|place| reader.slot(&place).ok()));
         let quantifier = next(&mut parts);
         let condition = parts
             .next()
             .map(|formula| Condition::read(&reader, &quantifier, formula))
             .transpose()?;
+        shown.extend(condition.iter().flat_map(Condition::slots));
         Ok(Self {
             test: reader.finish(),
             models,
             condition,
+            shown,
         })
     }
 
@@ -140,9 +148,7 @@ impl Litmus {
             is_racy |= races;
         })?;
         let state = |outcome| {
-            self.condition
-                .as_ref()
-                .map(|condition| condition.project(outcome))
+            Vec::from_iter((self.shown.iter()).map(|&slot| condition::value(slot, outcome)))
         };
         Ok(Verdict {
             holds: self

@@ -13,6 +13,8 @@ pub struct Vendor {
     pub kernel_convention: Option<(&'static str, u32)>,
     /// The named metadata that lists an LLVM module's kernels.
     pub kernel_metadata: Option<&'static str>,
+    /// The metadata by which an LLVM atomic allows flushing subnormals, and the same MLIR attribute.
+    pub flush_tag: Option<(&'static str, &'static str)>,
     /// What its ops, intrinsics and library functions do, where their own attributes do not say.
     pub effects: fn(&str) -> Option<Effects>,
     /// What inline assembly does, if all of it is understood.
@@ -24,6 +26,7 @@ impl Vendor {
         kernel_attribute: None,
         kernel_convention: None,
         kernel_metadata: None,
+        flush_tag: None,
         effects: |_| None,
         assembly_effects: |_| None,
     };

@@ -3,11 +3,12 @@
 use super::{pair, update};
 use crate::setup::Settings;
 use mlir_atomics_dialects::{
-    LLVM_ORDERINGS, Operation, Ordering, Query, RmwKind, Scope, Space, llvm_bin_op, mapping,
+    LLVM_ORDERINGS, Operation, Ordering, Query, RmwKind, Scope, Space, internal, llvm_bin_op,
+    mapping,
     table::Facts,
     views::{Address, MemAccess, build_fence},
 };
-use mlir_atomics_ir::{Builder, Error, Op, Value};
+use mlir_atomics_ir::{Builder, Error, Float, Op, Type, Value};
 
 pub fn is_atomic(op: Op) -> bool {
     match op.name() {
@@ -15,6 +16,62 @@ pub fn is_atomic(op: Op) -> bool {
         "llvm.load" | "llvm.store" => op.int_attr("ordering").is_some_and(|number| number != 0),
         _ => false,
     }
+}
+
+/// Whether LLVM allows the atomic, but the verifier of MLIR's llvm dialect does not.
+pub fn is_unrepresentable(op: Op) -> bool {
+    let is_wide = |ty: Type| ty.int_width().is_some_and(|bits| bits > 64);
+    is_atomic(op)
+        && match op.name() {
+            "llvm.load" | "llvm.store" => value_type(op).is_vector(),
+            "llvm.atomicrmw" => is_wide(value_type(op)),
+            _ => false,
+        }
+}
+
+/// The type in memory, of an atomic that is no fence.
+fn value_type(op: Op) -> Type {
+    match op.name() {
+        "llvm.load" => op.result(0).ty(),
+        "llvm.store" => op.operand(0).ty(),
+        _ => op.operand(1).ty(),
+    }
+}
+
+/// The integer that stands for a type which `mem` ops lack, in an atomic that only moves its bits.
+fn stand_in(op: Op, operation: Operation) -> Option<Type> {
+    let ty = value_type(op);
+    if matches!(operation, Operation::Rmw(kind) if kind != RmwKind::Xchg) || ty.value_type().is_ok()
+    {
+        return None;
+    }
+    let element = ty.element();
+    let bits = (element.int_width().or(element.float_width()))
+        .or_else(|| (element.to_string() == "!llvm.ppc_fp128").then_some(128))?;
+    let lanes = match ty.shape()[..] {
+        [Some(lanes)] if !ty.to_string().contains('[') => u32::try_from(lanes).ok()?,
+        [] => 1,
+        _ => return None,
+    };
+    let bits = bits.checked_mul(lanes).filter(|&bits| bits < 1 << 24)?;
+    Some(op.context().int_type(bits))
+}
+
+/// Whether it is `f32` arithmetic that neither its function nor a tag lets flush subnormals.
+fn keeps_denormals(op: Op, query: Query, settings: &Settings) -> bool {
+    let mode = op.ancestors().find_map(|function| {
+        (function.string_attr("denormal_fp_math_f32")).or(function.string_attr("denormal_fp_math"))
+    });
+    let flushes = matches!(
+        mode.as_deref(),
+        Some("preserve-sign" | "preserve-sign,preserve-sign")
+    );
+    let mut tags = (settings.families()).filter_map(|family| family.vendor.flush_tag);
+    let keeps = match query.kind() {
+        Some(RmwKind::Fadd) => !tags.any(|(_, attribute)| op.has(attribute)),
+        kind => kind == Some(RmwKind::Fsub),
+    };
+    keeps && !flushes && value_type(op).float() == Some(Float::F32)
 }
 
 /// From LLVM's `AtomicOrdering` number.
@@ -85,11 +142,7 @@ pub fn read(op: Op, settings: &Settings) -> Result<(Query, Option<MemAccess>), E
         }
     };
     let address = Address::at(operands.remove(0));
-    let ty = operands
-        .first()
-        .copied()
-        .unwrap_or_else(|| op.result(0))
-        .ty();
+    let ty = stand_in(op, operation).unwrap_or(value_type(op));
     let mut access = MemAccess {
         operands,
         alignment: op.int_attr("alignment"),
@@ -106,9 +159,24 @@ pub fn read(op: Op, settings: &Settings) -> Result<(Query, Option<MemAccess>), E
 
 pub fn import(b: &Builder, op: Op, settings: &Settings) -> Result<Vec<Value>, Error> {
     let (query, access) = read(op, settings)?;
-    let results = access
-        .map_or_else(|| build_fence(b, query), |access| access.build(b))
-        .results();
+    let Some(mut access) = access else {
+        build_fence(b, query);
+        return Ok(Vec::new());
+    };
+    let stand_in = stand_in(op, query.operation);
+    if let Some(bits) = stand_in {
+        for operand in &mut access.operands {
+            *operand = b.cast("llvm.bitcast", *operand, bits);
+        }
+    }
+    let imported = access.build(b);
+    if keeps_denormals(op, query, settings) {
+        imported.set_attr(internal::LLVM_DENORMALS, b.context().unit_attr());
+    }
+    let mut results = imported.results();
+    if let (Some(_), [old]) = (stand_in, &mut results[..]) {
+        *old = b.cast("llvm.bitcast", *old, value_type(op));
+    }
     Ok(if results.len() == 2 {
         pair(b, op.result(0), &results)
     } else {

@@ -1,11 +1,12 @@
 //! `--import-atomics`: other dialects' atomics become `atomic` and `mem` ops.
 
 pub mod julia;
+mod julia_body;
 pub mod llvm;
 mod memref;
 
 use crate::{
-    analysis::Symbols,
+    analysis::BodyChecker,
     setup::{Settings, Targets},
 };
 use mlir_atomics_dialects::{
@@ -16,7 +17,7 @@ use mlir_atomics_ir::{Builder, Error, Op, Reported, Type, Value, report_all};
 
 pub fn import_atomics(root: Op, settings: &Settings) -> Result<(), Reported> {
     let is_atomic = |op| memref::is_atomic(op) || llvm::is_atomic(op) || julia::is_atomic(op);
-    let symbols = Symbols::default();
+    let mut checker = BodyChecker::new(settings.registry.vendors());
     report_all(
         Targets::new(settings)
             .ops(root, is_atomic)?
@@ -24,7 +25,7 @@ pub fn import_atomics(root: Op, settings: &Settings) -> Result<(), Reported> {
             .map(|op| {
                 let b = Builder::before(op);
                 let results = match op.name() {
-                    "llvm.call" => julia::import(&b, op, &symbols)?,
+                    "llvm.call" => julia::import(&b, op, &mut checker)?,
                     _ if op.dialect() == "llvm" => llvm::import(&b, op, settings)?,
                     _ => memref::import(&b, op, settings)?,
                 };
@@ -33,6 +34,22 @@ pub fn import_atomics(root: Op, settings: &Settings) -> Result<(), Reported> {
             }),
     )?;
     Ok(())
+}
+
+/// Makes a module that came from LLVM IR valid: the atomics that the llvm dialect cannot hold
+/// become `mem` ops at once.
+pub fn import_unrepresentable(root: Op, settings: &Settings) -> Result<(), Reported> {
+    let import = |op: Op| {
+        root.context().load_dialect("mem");
+        op.replace_with(&llvm::import(&Builder::before(op), op, settings)?);
+        Ok(())
+    };
+    report_all(
+        root.collect(llvm::is_unrepresentable)
+            .into_iter()
+            .map(import),
+    )
+    .map(drop)
 }
 
 /// An update of `ty` at `address`, with no mask and no promise.

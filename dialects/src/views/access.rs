@@ -110,6 +110,7 @@ impl MemAccess {
             per_element: op.has("per_element"),
             unused: op.is_unused(),
             seed: op.has("seed"),
+            llvm_denormals: op.has(internal::LLVM_DENORMALS),
             ..fence_of(op)
         };
         let (mask, alignment) = (rest.pop(), op.int_attr("alignment"));

@@ -2,9 +2,10 @@
 
 use super::Outlined;
 use crate::{
+    Provenance,
     lower::translate,
     module::Module,
-    output::{CodeOptions, Output},
+    output::{CodeOptions, Format, Output},
 };
 use mlir_atomics_ir::{Op, Reported};
 use std::collections::HashMap;
@@ -18,17 +19,24 @@ pub fn translate_outlined(
     helpers: Op,
     output: &dyn Output,
     options: &CodeOptions,
-) -> Result<Module, Reported> {
+) -> Result<(Module, Provenance), Reported> {
     let (platform, at_file) = (output.platform(), |message| helpers.error(message));
-    outlined.retarget(&platform, &platform.data_layout().map_err(at_file)?)?;
+    let layout = platform.data_layout().map_err(at_file)?;
+    outlined.retarget(&platform, &layout)?;
     if platform.is_gpu {
-        let spaces = ["global", "workgroup"].map(|name| platform.named_space(name));
+        let spaces = ["generic", "global", "workgroup"].map(|name| platform.named_space(name));
         for space in spaces.into_iter().flatten() {
             outlined.pad_globals(space);
         }
     }
     erase_unreached_symbols(helpers);
-    outlined.inline(translate(helpers, output, options)?)
+    let (lowered, _) = translate(helpers, output, options)?;
+    let (module, provenance) = outlined.inline(lowered, helpers.location())?;
+    // LLVM IR keeps the module's own layout, but the code generator knows only the target's.
+    if options.format != Format::Llvm {
+        provenance.check_layout(&module, &module.layout(), &layout)?;
+    }
+    Ok((module, provenance))
 }
 
 /// The functions that were inlined in atomic bodies need not suit the target.

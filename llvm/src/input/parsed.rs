@@ -7,6 +7,7 @@ use super::{
     sites::{self, SiteFacts},
 };
 use crate::{
+    Provenance,
     module::{LlvmValue, Module, ffi::c_string},
     output::Platform,
 };
@@ -36,6 +37,11 @@ unsafe extern "C" {
         attribute: *const c_char,
     );
     fn atomicsInputPlace(input: *mut c_void, instruction: LlvmValue) -> MlirLocation;
+    fn atomicsInputVisitPlaces(
+        input: *mut c_void,
+        visit: unsafe extern "C" fn(MlirLocation, *mut c_void),
+        data: *mut c_void,
+    );
     fn atomicsInputImport(input: *mut c_void) -> MlirModule;
     fn atomicsInputOutline(
         input: *mut c_void,
@@ -104,8 +110,10 @@ impl<'c> Input<'c> {
         for dialect in registry.upstream_dialects() {
             dialect.load_dialect(context);
         }
-        for tag in registry.promise_tags() {
-            let [metadata, attribute] = [tag.metadata, tag.attribute].map(c_string);
+        let promises = (registry.promise_tags()).map(|tag| [tag.metadata, tag.attribute]);
+        let flushes = (registry.families.iter()).filter_map(|family| family.vendor.flush_tag);
+        for names in promises.chain(flushes.map(<[_; 2]>::from)) {
+            let [metadata, attribute] = names.map(c_string);
             unsafe {
                 atomicsInputKeepMetadata(input.state.0, metadata.as_ptr(), attribute.as_ptr())
             };
@@ -113,12 +121,12 @@ impl<'c> Input<'c> {
         Ok(input)
     }
 
-    /// All of the module in MLIR, without its debug info.
+    /// All of the module in MLIR, without its debug info. It is not yet verified.
     pub fn import(mut self) -> Result<ir::Module<'c>, Reported> {
         self.attempt(|state| unsafe { ir::Module::from_option_raw(atomicsInputImport(state)) })
     }
 
-    /// Moves each atomic to a helper function, and gives the helpers in MLIR.
+    /// Moves each atomic to a helper function, and gives the helpers in MLIR, not yet verified.
     pub fn outline(
         mut self,
         finders: &[FindGroup],
@@ -196,21 +204,27 @@ impl Outlined<'_> {
     }
 
     /// Puts the body of each lowered helper where it is called.
-    pub(crate) fn inline(mut self, helpers: Module) -> Result<Module, Reported> {
+    pub(crate) fn inline(
+        mut self,
+        helpers: Module,
+        file: Location,
+    ) -> Result<(Module, Provenance), Reported> {
+        unsafe extern "C" fn push(place: MlirLocation, places: *mut c_void) {
+            unsafe { (*places.cast::<Vec<Location>>()).extend(Location::from_raw(place)) }
+        }
         (self.0)
             .attempt(|state| unsafe { atomicsInputInline(state, helpers.raw).then_some(()) })?;
-        let Input {
-            state,
-            mut module,
-            registry,
-            ..
-        } = self.0;
-        drop(state);
+        let (module, registry) = (&mut self.0.module, self.0.registry);
         for declared in module.declarations() {
             if registry.is_atomic_intrinsic(&declared.name) && !module.is_called(&declared.name) {
                 module.erase_with_calls(&declared.name);
             }
         }
-        Ok(module)
+        let mut places = Vec::<Location>::new();
+        unsafe { atomicsInputVisitPlaces(self.0.state.0, push, (&raw mut places).cast()) };
+        let Input { state, module, .. } = self.0;
+        drop(state);
+        let provenance = Provenance::of_input(&module, places, file);
+        Ok((module, provenance))
     }
 }

@@ -20,6 +20,7 @@ const HOST_OPS: [&str; 8] = [
 
 /// Gives `root` for a CPU, and a new `gpu.module` in it for a GPU.
 pub fn gather(root: Op, platform: &Platform) -> Result<Op, Reported> {
+    refuse_code_outside_functions(root)?;
     if platform.is_gpu {
         if !root.collect(|op| op.name() == "gpu.launch").is_empty() {
             patterns::run_passes(root, "gpu-kernel-outlining")?;
@@ -60,12 +61,39 @@ pub fn gather(root: Op, platform: &Platform) -> Result<Op, Reported> {
     Ok(code)
 }
 
+/// The ops without a name that belong at the top of a module.
+const MODULE_LEVEL_OPS: [&str; 4] = [
+    "llvm.mlir.global_ctors",
+    "llvm.mlir.global_dtors",
+    "llvm.linker_options",
+    "llvm.module_flags",
+];
+
+/// Nothing would run such code: LLVM's translation drops it, or crashes.
+fn refuse_code_outside_functions(root: Op) -> Result<(), Reported> {
+    let members = modules_in(root).into_iter().flat_map(Op::children);
+    let is_code =
+        |&op: &Op| !is_module(op) && !op.has("sym_name") && !MODULE_LEVEL_OPS.contains(&op.name());
+    let code = Vec::from_iter(members.filter(is_code).flat_map(|op| op.collect(|_| true)));
+    let is_effect = |op: &&Op| op.has_own_effects() && op.regions().next().is_none();
+    // What only computes, as an atomic's operands do, is the fault only when it is alone.
+    let computes = |op: &&Op| !op.operands().is_empty();
+    let mut culprits = Vec::from_iter(code.iter().filter(is_effect));
+    if culprits.is_empty() {
+        culprits.extend(code.iter().find(computes));
+    }
+    culprits.dedup_by_key(|op| op.location());
+    let refuse =
+        |op: &Op| op.error("this is outside any function, so nothing runs it; move it into one");
+    report_all(culprits.into_iter().map(refuse).map(Err::<(), _>)).map(drop)
+}
+
 fn is_module(op: Op) -> bool {
     matches!(op.name(), "builtin.module" | "gpu.module")
 }
 
 /// The module and those in it, outer ones first.
-fn modules_in(module: Op) -> Vec<Op> {
+pub fn modules_in(module: Op) -> Vec<Op> {
     let inner = module.children().filter(|&op| is_module(op));
     [module]
         .into_iter()

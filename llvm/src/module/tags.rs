@@ -2,11 +2,8 @@
 #![allow(unsafe_code)]
 
 use super::Module;
-use llvm_sys::{
-    bit_reader::LLVMParseBitcodeInContext2, bit_writer::LLVMWriteBitcodeToMemoryBuffer, core::*,
-    prelude::*,
-};
-use mlir_atomics_ir::Op;
+use llvm_sys::prelude::*;
+use mlir_atomics_ir::{Context, Op};
 use mlir_sys::MlirContext;
 use std::ffi::c_void;
 
@@ -19,6 +16,11 @@ unsafe extern "C" {
         visit: unsafe extern "C" fn(u32, u32, *mut c_void),
         data: *mut c_void,
     );
+}
+
+/// Has the translation to LLVM IR keep tags and places, as metadata.
+pub(crate) fn translate_tags(context: Context) {
+    unsafe { atomicsTranslateTags(context.to_raw()) }
 }
 
 /// Names an atomic. When LLVM merges two of one class, the class survives and the member is 0.
@@ -34,7 +36,7 @@ impl Tag {
 
     /// Marks an op of the llvm dialect.
     pub fn attach(self, op: Op) {
-        unsafe { atomicsTranslateTags(op.context().to_raw()) };
+        translate_tags(op.context());
         let bits = i64::from(self.class) << 16 | i64::from(self.member);
         op.set_attr(
             mlir_atomics_dialects::internal::TAG,
@@ -46,14 +48,9 @@ impl Tag {
 impl Module {
     /// Moves the tags to a copy, in which they are the line table.
     pub(crate) fn split_off_tags(&mut self) -> Result<Module, String> {
-        let mut copy = Module::empty();
+        let copy = Module::from_bitcode(&self.to_bitcode());
+        let copy = copy.ok_or("the module cannot be copied for the audit")?;
         unsafe {
-            let bitcode = LLVMWriteBitcodeToMemoryBuffer(self.raw);
-            let failed = LLVMParseBitcodeInContext2(copy.context, bitcode, &mut copy.raw) != 0;
-            LLVMDisposeMemoryBuffer(bitcode);
-            if failed {
-                return Err("the module cannot be copied for the audit".into());
-            }
             atomicsRemoveTags(self.raw);
             atomicsTagsToLines(copy.raw);
         }

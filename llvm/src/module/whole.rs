@@ -74,17 +74,18 @@ impl Module {
         }
     }
 
-    /// Translates a module that holds only the `llvm` dialect and intrinsics.
-    pub fn translate(code: Op) -> Result<Self, String> {
+    /// Translates a module that holds only the `llvm` dialect and intrinsics. It gives none after
+    /// MLIR has reported an op.
+    pub fn translate(code: Op) -> Result<Option<Self>, String> {
         let mut module = Self::empty();
         let (context, mut raw) = (module.context, null_mut());
         unsafe { module.attempt(|| raw = atomicsTranslate(code.to_raw(), context)) }?;
         if raw.is_null() {
-            return Err("the module cannot be translated to LLVM IR".into());
+            return Ok(None);
         }
         // The context frees the empty module.
         module.raw = raw;
-        Ok(module)
+        Ok(Some(module))
     }
 
     pub fn verify(&self) -> Result<(), String> {

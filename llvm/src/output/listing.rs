@@ -7,6 +7,8 @@ pub struct Line {
     /// An instruction with single spaces, or [`Listing::FENCE_END`].
     pub text: String,
     pub tag: Option<Tag>,
+    /// It has no source line, as when LLVM merges the code of atomics that differ.
+    pub is_merged: bool,
     /// Whether a function starts here.
     pub is_entry: bool,
     /// The line whose label is its last operand.
@@ -33,7 +35,7 @@ impl Listing {
 
     pub(crate) fn parse(assembly: &str) -> Self {
         let (mut listing, mut tag, mut is_entry) = (Self::default(), None, true);
-        let mut labels = HashMap::new();
+        let (mut labels, mut is_merged) = (HashMap::new(), false);
         for line in assembly.lines() {
             let code = line
                 .split([';', '#'])
@@ -43,6 +45,7 @@ impl Listing {
             let text = match words[..] {
                 [] if line.ends_with(Self::FENCE_END) => Self::FENCE_END.into(),
                 [".loc", _, class, member, ..] => {
+                    is_merged = class == "0";
                     let class = class
                         .parse()
                         .ok()
@@ -64,6 +67,7 @@ impl Listing {
             listing.lines.push(Line {
                 text,
                 tag,
+                is_merged,
                 is_entry,
                 jumps_to: None,
                 jumped_from: Vec::new(),

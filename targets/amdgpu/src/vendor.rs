@@ -8,6 +8,7 @@ use std::sync::LazyLock;
 pub const VENDOR: Vendor = Vendor {
     kernel_attribute: Some("rocdl.kernel"),
     kernel_convention: Some(("amdgpu_kernelcc", 91)),
+    flush_tag: Some(("amdgpu.ignore.denormal.mode", "rocdl.ignore_denormal_mode")),
     effects: |name| EFFECTS.get(name),
     ..Vendor::NONE
 };

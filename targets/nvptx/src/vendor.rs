@@ -10,6 +10,7 @@ pub const VENDOR: Vendor = Vendor {
     // LLVM's reader turns `!nvvm.annotations` into this.
     kernel_convention: Some(("ptx_kernelcc", 71)),
     kernel_metadata: None,
+    flush_tag: None,
     effects: |name| EFFECTS.get(name),
     assembly_effects: inline_ptx::effects,
 };

@@ -8,6 +8,11 @@ pub fn audit(requirement: &Requirement, code: &Occurrence) -> Result<(), AuditFa
     if requirement.get("lock").is_none() {
         return Ok(());
     }
+    // Only a signal can come between a thread's own instructions, so LLVM makes a load of an RMW
+    // that changes nothing.
+    if requirement.get("scope") == Some("singlethread") {
+        return Ok(());
+    }
     let is_locked =
         |text: &str| text.starts_with("lock ") || (text.starts_with("xchg") && text.contains('('));
     let is_fence = |text: &str| requirement.kind == TargetOpKind::Fence && text == "mfence";

@@ -53,7 +53,7 @@ fn bad_modules_are_located_errors() {
         ),
         (
             function_of("%a = add i32 %a, 1"),
-            "<stdin>:1:1: error: the LLVM IR is invalid",
+            "<stdin>:2:3: error: the LLVM IR is invalid",
         ),
         (
             "target triple = \"aarch64-linux-gnu\"".into(),

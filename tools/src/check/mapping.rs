@@ -44,10 +44,11 @@ impl Extend<Verdict> for Tally {
     }
 }
 
+/// A bad file does not stop the others.
 pub fn run(arguments: &Arguments) -> Result<(), Failure> {
     let checker =
         Checker::new(&arguments.target, arguments.sample.table()?).map_err(Failure::Usage)?;
-    let mut tally = Tally::default();
+    let (mut tally, mut bad_files) = (Tally::default(), 0);
     for path in &arguments.files {
         let check = |litmus: Litmus| {
             litmus.require(Model::Scoped)?;
@@ -62,11 +63,19 @@ pub fn run(arguments: &Arguments) -> Result<(), Failure> {
                 )
                 .map_err(Error::whole)
         };
-        tally.extend(
-            Litmus::parse(&read(path)?)
-                .and_then(check)
-                .map_err(|error| in_file(path, error))?,
-        );
+        let verdicts = read(path).and_then(|text| {
+            (Litmus::parse(&text).and_then(check)).map_err(|error| in_file(path, error))
+        });
+        match verdicts {
+            Ok(verdicts) => tally.extend(verdicts),
+            Err(failure) => {
+                failure.report();
+                bad_files += 1;
+            }
+        }
+    }
+    if bad_files > 0 && bad_files == arguments.files.len() {
+        return Err(Failure::Reported);
     }
     if arguments.files.is_empty() {
         check_generated(&checker, &arguments.sample, &mut tally)?;
@@ -83,9 +92,10 @@ pub fn run(arguments: &Arguments) -> Result<(), Failure> {
         .iter()
         .min_by_key(|counterexample| counterexample.execution.steps.len())
     else {
-        return print(&format!(
+        print(&format!(
             "{target}: no counterexample in {passed} race-free tests under {model}; {racy} racy tests skipped\n"
-        ));
+        ))?;
+        return (bad_files == 0).then_some(()).ok_or(Failure::Reported);
     };
     print(&format!(
         "{shortest}\n{target}: {} failed and {passed} passed under {model}; {racy} racy tests skipped\n",

@@ -5,6 +5,7 @@ use crate::analysis::{
     Symbols, Vendors, callee_name, has_body, is_annotation, is_call, reverse_postorder,
     trapping_blocks,
 };
+use mlir_atomics_dialects::internal;
 use mlir_atomics_ir::{Effects, Error, Op, Region};
 use rustc_hash::FxHashMap;
 
@@ -123,6 +124,9 @@ impl BodyChecker {
         {
             Some(function) => inner.push(self.call(op, function, depth)?),
             None if is_annotation(op) => {}
+            None if op.has(internal::CALLED_AS_IS) => {
+                (total.f32_math, total.may_trap) = (true, Some(op));
+            }
             None => {
                 let effects = self.vendors.effects(op, &self.symbols);
                 if !total.aborts {
