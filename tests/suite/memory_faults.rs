@@ -1,5 +1,6 @@
 //! Sub-word, volatile, misaligned and constant-operand atomics, in the final code.
 
+mod equivalents;
 mod padding;
 
 use crate::support::{assert_contains, opt, repository};

@@ -1,5 +1,6 @@
 //! A query and a target's facts give a plan. Nothing here sees IR or LLVM.
 
+mod equivalents;
 mod explain;
 mod loops;
 pub mod parts;
@@ -8,6 +9,7 @@ mod rules;
 mod sequence;
 mod target;
 
+pub use equivalents::equivalent_rmw;
 pub use explain::explain;
 pub use loops::LoopPlan;
 pub use planner::{PlanOptions, Planner};
