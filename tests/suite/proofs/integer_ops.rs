@@ -2,7 +2,7 @@
 
 use super::{
     machine::{Flags, Machine},
-    term::{Head, Term, term, truth},
+    term::{Head, Term, term, truth, under_choices},
     value::Lane,
 };
 
@@ -22,11 +22,12 @@ pub fn compare(predicate: &str, x: Term, y: Term) -> Term {
 fn apply(name: &str, x: Term, y: Term) -> Term {
     let is_cheap = matches!(name, "bvadd" | "bvsub") || x.as_literal().or(y.as_literal()).is_some();
     let operands = match name {
-        "bvmul" => [x.min(y), x.max(y)],
+        "bvadd" if y.as_literal().is_some() => [x, y],
+        "bvadd" | "bvmul" => [x.min(y), x.max(y)],
         _ => [x, y],
     };
     match is_cheap {
-        true => x.apply(name, y),
+        true => operands[0].apply(name, operands[1]),
         false => term(
             Head::Costly(format!("({name} $0 $1)")),
             &operands,
@@ -62,7 +63,11 @@ impl Machine {
         let wrapping = |name| {
             let signed = flagged("nsw", &|| overflows(name, x, y, true));
             let unsigned = flagged("nuw", &|| overflows(name, x, y, false));
-            (apply(name, x, y), signed | unsigned)
+            let result = match y.node().reads_memory {
+                true => apply(name, x, y),
+                false => under_choices(&[y], &|y| apply(name, x, y[0])),
+            };
+            (result, signed | unsigned)
         };
         let keep_if = |predicate| (compare(predicate, x, y).choose(x, y), never);
         let shift = |name, back, flag| {

@@ -6,8 +6,13 @@ use std::io::Write;
 #[derive(Default)]
 pub struct Tally {
     proved: usize,
-    refuted: Vec<String>,
-    unproved: Vec<String>,
+    refuted: usize,
+    unproved: usize,
+}
+
+fn report(text: &str) {
+    // The test harness would hide `eprintln!`.
+    let _ = writeln!(std::io::stderr(), "{text}");
 }
 
 impl Tally {
@@ -15,25 +20,33 @@ impl Tally {
         match verdict {
             Verdict::Proved => self.proved += 1,
             Verdict::Refuted(inputs) => {
-                self.refuted.push(format!("REFUTED {inputs}\n{}\n", case()))
+                self.refuted += 1;
+                report(&format!("REFUTED {inputs}\n{}\n{self}", case()));
             }
-            Verdict::Unproved(why) => self.unproved.push(format!("UNPROVED: {why}\n{}\n", case())),
+            Verdict::Unproved(why) => {
+                self.unproved += 1;
+                report(&format!("UNPROVED: {why}\n{}\n{self}", case()));
+            }
         }
     }
 
     pub fn total(&self) -> usize {
-        self.proved + self.refuted.len() + self.unproved.len()
+        self.proved + self.refuted + self.unproved
     }
 
     /// Asserts that none is refuted, and that this share of at least `fewest` is proved.
     #[track_caller]
     pub fn require(&self, what: &str, percent: usize, fewest: usize) {
-        let (proved, total, refuted) = (self.proved, self.total(), self.refuted.len());
-        let summary = format!("{what}: {proved} of {total} proved, {refuted} refuted");
-        let cases = [&self.unproved[..], &self.refuted].concat().concat();
-        // The test harness would hide `eprintln!`.
-        let _ = writeln!(std::io::stderr(), "{cases}{summary}");
-        assert!(refuted == 0 && 100 * proved >= percent * total, "{summary}");
-        assert!(total >= fewest, "{summary}, but {fewest} were expected");
+        report(&format!("{what}: {self}"));
+        let is_enough = 100 * self.proved >= percent * self.total();
+        assert!(self.refuted == 0 && is_enough, "{self}");
+        assert!(self.total() >= fewest, "{self}, but {fewest} were expected");
+    }
+}
+
+impl std::fmt::Display for Tally {
+    fn fmt(&self, f: &mut std::fmt::Formatter) -> std::fmt::Result {
+        let (proved, total, refuted) = (self.proved, self.total(), self.refuted);
+        write!(f, "{proved} of {total} proved, {refuted} refuted")
     }
 }

@@ -137,7 +137,7 @@ impl Term {
             ("bvxor", Some(x), Some(y)) => self.like(x ^ y),
             ("bvshl", Some(x), Some(count @ ..128)) => self.like(x << count),
             ("bvor", Some(0), _) => other,
-            ("bvor" | "bvshl" | "bvlshr", _, Some(0)) => self,
+            ("bvor" | "bvxor" | "bvadd" | "bvsub" | "bvshl" | "bvlshr", _, Some(0)) => self,
             ("bvand", ..) if other == ones => self,
             ("bvshl" | "bvlshr", _, Some(count)) if count < width.into() => {
                 let (zeros, count) = (literal(0, count as u32), count as u32);
