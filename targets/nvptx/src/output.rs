@@ -58,6 +58,13 @@ impl Output for Nvptx {
     }
 
     fn check_llvm_op(&self, op: Op) -> Result<(), String> {
+        if let ("llvm.mlir.global", Some(space @ (2 | 6..))) =
+            (op.name(), op.int_attr("addr_space"))
+        {
+            return Err(format!(
+                "PTX has no variables in address space {space}: use global (1) or shared (3) memory"
+            ));
+        }
         let is_function = op.name() == "llvm.func";
         let Some(name) = is_function.then(|| op.string_attr("sym_name")).flatten() else {
             return Ok(());
