@@ -124,6 +124,7 @@ fn as_rmw(graph: &mut Graph, mut new: Id) -> Option<(FoldedOp, Fast)> {
     if !graph[new].varies {
         return Some((FoldedOp::Rmw(RmwKind::Xchg, new), Fast::default()));
     }
+    let stored = graph[new].ty;
     if let Node::Unary(Unary::Bitcast, inner) = graph[new].node {
         new = inner;
     }
@@ -140,7 +141,27 @@ fn as_rmw(graph: &mut Graph, mut new: Id) -> Option<(FoldedOp, Fast)> {
     .or_else(|| {
         prove::as_rmw(graph, new).map(|(kind, operand)| (kind, operand, Fast::default()))
     })?;
+    // A path that leaves a NaN alone keeps its bits, and a float instruction need not. That shows
+    // where memory holds another type.
+    if kind.is_float() && !fast.no_nan && graph[operand].ty != stored {
+        let may_leave_nan = match direct {
+            Some(_) => may_be_neutral(graph, operand),
+            None => matches!(kind, RmwKind::Fmaximum | RmwKind::Fminimum),
+        };
+        if may_leave_nan {
+            return None;
+        }
+    }
     Some((FoldedOp::Rmw(kind, operand), fast))
+}
+
+/// Whether the operand may hold a constant that stands for a path without the operation.
+fn may_be_neutral(graph: &Graph, operand: Id) -> bool {
+    let is_constant = |id| graph.as_constant(id).is_some();
+    let nodes = graph.cone(&[operand], |id| graph[id].outside.is_some());
+    nodes.into_iter().any(
+        |id| matches!(graph[id].node, Node::Select(_, a, b) if is_constant(a) || is_constant(b)),
+    )
 }
 
 /// Where the body writes, the old value is the expected one, so the new value may use either.

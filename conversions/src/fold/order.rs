@@ -17,34 +17,33 @@ const MAX_NODES: usize = 256;
 enum Outcome {
     Poison,
     Exact(f64),
-    /// It was decided by comparing two zeros under `nsz`, so either zero will do.
-    AnyZero(f64),
 }
 use Outcome::*;
 
-impl Outcome {
-    /// The outcome that follows from its number, which is no more exact than this one.
-    fn then(self, next: impl FnOnce(f64) -> Option<Self>) -> Option<Self> {
-        Some(match self {
-            Poison => Poison,
-            Exact(number) => next(number)?,
-            AnyZero(number) => match next(number)? {
-                Exact(result) => AnyZero(result),
-                other => other,
-            },
-        })
-    }
+/// `nsz` lets an op choose between two zeros, so each sample is run both ways. A run's zero is what
+/// its ops give, and its sign says whether a varying zero counts as above or below another.
+const ZEROS: [f64; 2] = [0.0, -0.0];
 
-    /// Whether the kind's result may replace it.
-    fn allows(self, kind: RmwKind, x: f64, a: f64) -> bool {
+impl Outcome {
+    fn then(self, next: impl FnOnce(f64) -> Option<Self>) -> Option<Self> {
         match self {
-            Poison => true,
-            AnyZero(result) if x == 0.0 && a == 0.0 => result == 0.0,
-            Exact(result) | AnyZero(result) => extremum(kind, x, a).is_some_and(|expected| {
-                expected.to_bits() == result.to_bits() || (expected.is_nan() && result.is_nan())
-            }),
+            Poison => Some(Poison),
+            Exact(number) => next(number),
         }
     }
+
+    fn allows(self, result: f64) -> bool {
+        match self {
+            Poison => true,
+            Exact(own) => own.to_bits() == result.to_bits() || (own.is_nan() && result.is_nan()),
+        }
+    }
+}
+
+/// Whether every result that the kind may give is one that the body may give.
+fn may_replace(kind: RmwKind, x: f64, a: f64, outcomes: [Outcome; 2]) -> bool {
+    let results = extremum(kind, x, a).map_or(ZEROS, |result| [result; 2]);
+    (results.iter()).all(|&result| outcomes.iter().any(|outcome| outcome.allows(result)))
 }
 
 /// Whether `root` is a minimum or maximum of the old value: its kind, operand and flags.
@@ -71,12 +70,17 @@ pub fn as_extremum(graph: &mut Graph, root: Id) -> Option<(RmwKind, Id, Fast)> {
     for a in operands {
         for x in [f64::NAN, a.next_down(), a, -a, a.next_up(), -0.0, 0.0] {
             if !(graph.promised.no_nan && (x.is_nan() || a.is_nan())) {
-                cases.push((x, a, evaluate(graph, &nodes, x, (operand, Exact(a)))?));
-                hides_poison |= !matches!(evaluate(graph, &nodes, x, (operand, Poison))?, Poison);
+                let run = |a, zero| evaluate(graph, &nodes, x, (operand, a), zero);
+                cases.push((x, a, [run(Exact(a), ZEROS[0])?, run(Exact(a), ZEROS[1])?]));
+                hides_poison |= !matches!(run(Poison, 0.0)?, Poison);
             }
         }
     }
-    let is_right = |&kind: &RmwKind| cases.iter().all(|&(x, a, got)| got.allows(kind, x, a));
+    let is_right = |&kind: &RmwKind| {
+        cases
+            .iter()
+            .all(|&(x, a, got)| may_replace(kind, x, a, got))
+    };
     let kind = [Fmax, Fmin, Fmaximum, Fminimum]
         .into_iter()
         .find(is_right)?;
@@ -89,7 +93,7 @@ pub fn as_extremum(graph: &mut Graph, root: Id) -> Option<(RmwKind, Id, Fast)> {
         _ => None,
     });
     let fast = Fast {
-        no_nan: with_nan.all(|(.., got)| matches!(got, Poison)),
+        no_nan: with_nan.all(|(.., got)| matches!(got, [Poison, _])),
         ..flags.reduce(Fast::both)?
     };
     // The instruction uses its operand even for an old value that makes the body ignore it.
@@ -117,7 +121,13 @@ fn extremum(kind: RmwKind, x: f64, a: f64) -> Option<f64> {
 }
 
 /// The last node's value. `None` if a node sees more than the order.
-fn evaluate(graph: &Graph, nodes: &[Id], x: f64, (operand, a): (Id, Outcome)) -> Option<Outcome> {
+fn evaluate(
+    graph: &Graph,
+    nodes: &[Id],
+    x: f64,
+    (operand, a): (Id, Outcome),
+    zero: f64,
+) -> Option<Outcome> {
     let (ty, mut values) = (graph[operand].ty, FxHashMap::<Id, Outcome>::default());
     for &id in nodes {
         let (entry, value) = (&graph[id], |id| values.get(&id).copied());
@@ -139,8 +149,14 @@ fn evaluate(graph: &Graph, nodes: &[Id], x: f64, (operand, a): (Id, Outcome)) ->
                 // The promise is about the two values, and makes no NaN constant poison.
                 fast.no_nan &= !graph.promised.no_nan;
                 fast.no_signed_zero &= graph[left].varies != graph[right].varies;
+                let is_compare = matches!(operator, Binary::FloatCompare(_));
+                let zero = if is_compare && graph[right].varies {
+                    -zero
+                } else {
+                    zero
+                };
                 let (left, right) = (value(left)?, value(right)?);
-                left.then(|p| right.then(|q| step(operator, fast, is_truth, p, q)))?
+                left.then(|p| right.then(|q| step(operator, fast, is_truth, [p, q], zero)))?
             }
             _ => return None,
         };
@@ -149,8 +165,20 @@ fn evaluate(graph: &Graph, nodes: &[Id], x: f64, (operand, a): (Id, Outcome)) ->
     values.get(nodes.last()?).copied()
 }
 
-fn step(operator: Binary, fast: Fast, is_truth: bool, p: f64, q: f64) -> Option<Outcome> {
+fn step(
+    operator: Binary,
+    fast: Fast,
+    is_truth: bool,
+    [p, q]: [f64; 2],
+    zero: f64,
+) -> Option<Outcome> {
+    let may_choose = fast.no_signed_zero && p == 0.0 && q == 0.0 && p.to_bits() != q.to_bits();
     let result = match operator {
+        // The predicates that ask which is greater. Zeros stay equal for the others.
+        Binary::FloatCompare(predicate @ (2..=5 | 9..=12)) if may_choose => {
+            holds(predicate, zero.signum(), 0.0).into()
+        }
+        Binary::Kind(Fmax | Fmin | Fmaximum | Fminimum) if may_choose => zero,
         Binary::FloatCompare(predicate) => holds(predicate, p, q).into(),
         Binary::Kind(And) if is_truth => p.min(q),
         Binary::Kind(Or) if is_truth => p.max(q),
@@ -160,8 +188,6 @@ fn step(operator: Binary, fast: Fast, is_truth: bool, p: f64, q: f64) -> Option<
     };
     Some(if fast.no_nan && (p.is_nan() || q.is_nan()) {
         Poison
-    } else if fast.no_signed_zero && p == 0.0 && q == 0.0 {
-        AnyZero(result)
     } else {
         Exact(result)
     })

@@ -55,7 +55,8 @@ pub fn from_bits(b: &Builder, bits: Value, ty: ValueType) -> Value {
 /// The same bits as another type of the same size.
 pub fn reinterpret(b: &Builder, value: Value, from: ValueType, to: ValueType) -> Value {
     let result = || b.context().value_type(to);
-    // The parts of a complex number go one by one: in one integer, poison would spread between them.
+    let is_number = |ty: ValueType| matches!(ty.element, Scalar::Int(_) | Scalar::Float(_));
+    // Parts and lanes stay apart where they can: in one integer, poison would spread between them.
     match (from.shape, to.shape) {
         _ if from == to => value,
         (Shape::Complex, Shape::Vector(2)) if from.element == to.element => {
@@ -65,6 +66,11 @@ pub fn reinterpret(b: &Builder, value: Value, from: ValueType, to: ValueType) ->
         (Shape::Vector(2), Shape::Complex) if from.element == to.element => {
             let parts = b.elements(value);
             b.op("complex.create").operands(&parts).value(result())
+        }
+        (Shape::Vector(own), Shape::Vector(lanes))
+            if own == lanes && is_number(from) && is_number(to) =>
+        {
+            b.bitcast(value, result())
         }
         _ => from_bits(b, to_bits(b, value, from), to),
     }
