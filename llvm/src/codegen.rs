@@ -4,6 +4,7 @@ use crate::{
     module::{Machine, Module},
     output::{CodeOptions, Format, Listing, Output},
 };
+use mlir_atomics_ir::Float;
 
 const DEFAULT_OPT_LEVEL: u8 = 2;
 
@@ -54,6 +55,11 @@ fn optimise(
         (None, Format::Llvm) => None,
         (level, _) => level.or(Some(DEFAULT_OPT_LEVEL)),
     };
+    let has_soft_bf16 = matches!(options.format, Format::Asm | Format::Obj)
+        && output.soft_floats().formats.contains(&Float::Bf16)
+        && module.has_bfloats();
+    // Level 0's instruction selector rounds every `bfloat` argument, and miscompiles bitcasts.
+    let level = level.map(|level| level.max(has_soft_bf16.into()));
     if let Some(other) = module
         .other_cpu(&platform.cpu)
         .filter(|_| platform.needs_exact_cpu)
@@ -76,6 +82,9 @@ fn optimise(
     module.verify()?;
     if let Some(level) = level {
         module.run_passes(&format!("default<O{level}>"), machine.as_ref())?;
+    }
+    if has_soft_bf16 {
+        module.carry_bfloats_as_integers();
     }
     Ok(machine)
 }

@@ -1,5 +1,6 @@
 //! The final x86-64 assembly.
 
+mod bf16;
 mod bitwise;
 mod floats;
 

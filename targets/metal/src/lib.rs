@@ -12,7 +12,7 @@ mod words;
 use mlir_atomics_conversions::{
     legality_table,
     plan::{Planner, TargetFacts},
-    rewrite::SoftFloats,
+    rewrite::{Bf16Fault, SoftFloats},
     setup::{Family, Lowering, TargetOp},
 };
 use mlir_atomics_dialects::table::{Facts, Table};
@@ -72,6 +72,7 @@ impl Lowering for Metal {
         SoftFloats {
             formats: if has_bf16 { &[] } else { &[Float::Bf16] },
             incomplete: &[],
+            bf16_faults: &[Bf16Fault::MultiplyAdd, Bf16Fault::FromInteger],
         }
     }
 

@@ -13,6 +13,7 @@ mod words;
 use mlir_atomics_conversions::{
     legality_table,
     plan::TargetFacts,
+    rewrite::{Bf16Fault, SoftFloats},
     setup::{Family, Lowering, TargetOp},
 };
 use mlir_atomics_dialects::{
@@ -81,6 +82,18 @@ impl TargetFacts for Nvptx {
 impl Lowering for Nvptx {
     fn family(&self) -> &'static Family {
         &FAMILY
+    }
+
+    fn soft_floats(&self) -> SoftFloats {
+        use Bf16Fault::*;
+        SoftFloats {
+            bf16_faults: match self.sm {
+                ..80 => &[MultiplyAdd, FromInteger],
+                80..90 => &[FromInteger],
+                _ => &[],
+            },
+            ..SoftFloats::default()
+        }
     }
 
     fn lower_lane_op(&self, b: &Builder, kind: LaneOp, op: Op) -> Option<Vec<Value>> {

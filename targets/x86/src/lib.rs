@@ -96,6 +96,7 @@ impl Lowering for X86 {
         SoftFloats {
             formats: &[Float::Bf16],
             incomplete: &[Float::F16, Float::F128],
+            bf16_faults: &[],
         }
     }
 

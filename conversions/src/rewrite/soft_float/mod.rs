@@ -1,7 +1,10 @@
 //! Arithmetic on the float formats that a target lacks, or that LLVM would call a library for.
 
 mod choices;
+mod exact;
 mod format;
+mod reductions;
+mod rounding;
 
 use mlir_atomics_ir::{Builder, Float, Op, Type, Value};
 
@@ -17,8 +20,33 @@ const UNORDERED: i64 = 14;
 pub struct SoftFloats {
     /// Formats to compute in `f32`, and to round in integer code.
     pub formats: &'static [Float],
-    /// Formats that only need their minimum, maximum, and rounding from `f64` spelled out.
+    /// Formats that only need their minimum, maximum, multiply-add and rounding from a wider type
+    /// spelled out.
     pub incomplete: &'static [Float],
+    /// What to spell out where `bf16` is otherwise left to the target's compiler.
+    pub bf16_faults: &'static [Bf16Fault],
+}
+
+/// A `bf16` op that a target's compiler gets wrong.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Bf16Fault {
+    /// It rounds a fused multiply-add to `f32` first.
+    MultiplyAdd,
+    /// It rounds an integer to `f32` first.
+    FromInteger,
+    /// It cannot compile `minimum` and `maximum` of operands that it knows are no NaNs.
+    Extremum,
+}
+
+impl Bf16Fault {
+    fn of(mnemonic: &str) -> Option<Self> {
+        match mnemonic {
+            "fma" | "fmuladd" => Some(Self::MultiplyAdd),
+            "sitofp" | "uitofp" => Some(Self::FromInteger),
+            "minimumf" | "maximumf" | "minimum" | "maximum" => Some(Self::Extremum),
+            _ => None,
+        }
+    }
 }
 
 impl SoftFloats {
@@ -38,6 +66,7 @@ impl SoftFloats {
         if !has_unusual {
             return;
         }
+        self.unroll_reductions(root);
         for op in root.collect(applies) {
             if let Some(value) = self.rewrite(&Builder::before(op), op) {
                 op.replace_with(&[value]);
@@ -54,70 +83,79 @@ impl SoftFloats {
 
     fn rewrite(self, b: &Builder, op: Op) -> Option<Value> {
         let (operands, ty, name) = (op.operands(), op.result(0).ty(), mnemonic(op));
-        let is_incomplete = ty
-            .element()
-            .float()
-            .is_some_and(|float| self.incomplete.contains(&float));
-        let rounds_from_f64 = ty.element().float_width() < Some(32)
-            && (matches!(name.as_str(), "fma" | "fmuladd" | "sitofp" | "uitofp")
-                || operands[0].ty().element().float_width() > Some(32));
-        if is_incomplete && let Some(value) = extremum(b, &name, &operands) {
+        let float = ty.element().float();
+        let is_bf16 = float == Some(Float::Bf16);
+        let is_incomplete = float.is_some_and(|float| self.incomplete.contains(&float));
+        let fault = Bf16Fault::of(&name).filter(|it| is_bf16 && self.bf16_faults.contains(it));
+        if is_incomplete && let Some(value) = exact::extremum(b, &name, &operands) {
             return Some(value);
         }
+        if fault == Some(Bf16Fault::Extremum) {
+            return Some(exact::bf16_extremum(b, op));
+        }
+        let is_from_wider = ty.element().float_width() < Some(32)
+            && (matches!(name.as_str(), "fma" | "fmuladd" | "sitofp" | "uitofp")
+                || operands[0].ty().element().float_width() > Some(32));
         let has_soft =
             self.is_soft(ty) || operands.iter().any(|operand| self.is_soft(operand.ty()));
-        if !(has_soft || (is_incomplete && rounds_from_f64)) {
+        if !(has_soft || (is_incomplete && is_from_wider) || fault.is_some()) {
             return None;
         }
-        if matches!(name.as_str(), "extf" | "truncf" | "fpext" | "fptrunc") {
+        if let Some(value) = exact::change_sign(b, &name, &operands) {
+            return Some(value);
+        }
+        let mode = op.int_attr("roundingmode");
+        if mode.is_some() && !is_bf16 {
+            return None;
+        }
+        if let ("extf" | "truncf" | "fpext" | "fptrunc", None) = (name.as_str(), mode) {
             return Some(self.convert(b, operands[0], ty));
         }
-        let wide = b.context().float_type(if rounds_from_f64 {
-            Float::F64
-        } else {
-            Float::F32
-        });
+
+        let single = |ty: Type| ty.with_element(b.context().float_type(Float::F32));
         let is_float = |ty: Type| ty.element().float_width().is_some();
         let widen = |&value: &Value| match is_float(value.ty()) {
-            true => self.convert(b, value, value.ty().with_element(wide)),
+            true => self.to_single(b, value),
+            // In the other formats, an integer that `f32` would round overflows.
+            false if is_from_wider && matches!(float, Some(Float::Bf16 | Float::E8M0Fnu)) => {
+                rounding::integer(b, value, name == "sitofp")
+            }
             false => value,
         };
         let widened: Vec<Value> = operands.iter().map(widen).collect();
-        if let ("fma" | "fmuladd", &[x, y, z]) = (name.as_str(), &widened[..])
-            && rounds_from_f64
-        {
-            // The product is exact in f64, so fusing would add nothing but a call on some CPUs.
-            let product = b.op("arith.mulf").operands(&[x, y]).value(x.ty());
-            let sum = b.op("arith.addf").operands(&[product, z]).value(x.ty());
-            return Some(self.convert(b, sum, ty));
-        }
-        let result = b.copy(op, &operands, &widened).result(0);
+        let result = match (name.as_str(), &widened[..], mode) {
+            ("fma" | "fmuladd", &[x, y, z], _) if is_bf16 => {
+                rounding::bf16_multiply_add(b, [x, y, z])
+            }
+            ("fma" | "fmuladd", &[x, y, z], _) => rounding::multiply_add(b, [x, y, z]),
+            (_, &[value], Some(mode)) => rounding::to_bf16_precision(b, value, mode),
+            _ => b.copy(op, &operands, &widened).result(0),
+        };
         if !is_float(ty) {
             return Some(result);
         }
-        result.set_type(ty.with_element(wide));
+        result.set_type(single(ty));
         Some(self.convert(b, result, ty))
+    }
+
+    /// Exact, or rounded to odd.
+    fn to_single(self, b: &Builder, value: Value) -> Value {
+        let single = value.ty().with_element(b.context().float_type(Float::F32));
+        let from = value.ty().element();
+        match from.float() {
+            Some(float) if self.is_soft(from) => format::decode(b, value, float),
+            _ if from.float_width() > Some(32) => rounding::from_wider_float(b, value, single),
+            _ => b.cast("arith.extf", value, single),
+        }
     }
 
     /// Goes through `f32`, with one rounding in all.
     fn convert(self, b: &Builder, value: Value, to: Type) -> Value {
-        let single = to.with_element(b.context().float_type(Float::F32));
-        let resize = |value: Value, to: Type| {
-            let widens = to.element().float_width() > value.ty().element().float_width();
-            b.cast(
-                if widens { "arith.extf" } else { "arith.truncf" },
-                value,
-                to,
-            )
-        };
-        let value = match value.ty().element().float() {
-            Some(float) if self.is_soft(value.ty()) => format::decode(b, value, float),
-            Some(Float::F64 | Float::F128) => round_to_odd(b, value, single),
-            _ => resize(value, single),
-        };
+        let value = self.to_single(b, value);
         match to.element().float() {
             Some(float) if self.is_soft(to) => format::encode(b, value, float),
-            _ => resize(value, to),
+            _ if to.element().float_width() > Some(32) => b.cast("arith.extf", value, to),
+            _ => b.cast("arith.truncf", value, to),
         }
     }
 }
@@ -130,62 +168,18 @@ fn mnemonic(op: Op) -> String {
 fn computes(op: Op) -> bool {
     const LLVM_OPS: &str = "fadd fsub fmul fdiv frem fneg fcmp fpext fptrunc sitofp uitofp fptosi \
         fptoui fabs copysign fma fmuladd sqrt maxnum minnum maximum minimum floor ceil rint round \
-        roundeven nearbyint";
+        roundeven nearbyint trunc exp exp2 exp10 log log2 log10 pow powi ldexp sin cos tan asin acos \
+        atan atan2 sinh cosh tanh lround llround lrint llrint";
     let computes = match op.name().split_once('.') {
         Some(("arith", "bitcast" | "select" | "constant" | "scaling_extf" | "scaling_truncf")) => {
             false
         }
         Some(("math", "isnormal")) => false,
-        Some(("arith" | "math", _)) => !op.has("roundingmode"),
+        Some(("arith" | "math", _) | ("vector", "fma")) => true,
         Some(("llvm", name)) => LLVM_OPS
             .split(' ')
             .any(|listed| listed == name.trim_start_matches("intr.")),
         _ => false,
     };
     computes && op.results().len() == 1
-}
-
-/// Rounds so that a second rounding, to fewer bits, gives what a single one would have.
-fn round_to_odd(b: &Builder, value: Value, single: Type) -> Value {
-    let nearest = b.cast("arith.truncf", value, single);
-    let back = b.cast("arith.extf", nearest, value.ty());
-    let ints = single.with_element(b.context().int_type(32));
-    let flag =
-        |predicate, left, right| b.zext(b.comparison("arith.cmpf", predicate, left, right), ints);
-    let overshot = flag(
-        GREATER,
-        b.unary("math.absf", back),
-        b.unary("math.absf", value),
-    );
-    let toward_zero = b.sub(b.bitcast(nearest, ints), overshot);
-    b.bitcast(b.or(toward_zero, flag(DIFFERENT, back, value)), single)
-}
-
-/// A minimum or maximum as comparisons and selects. -0.0 is less than 0.0.
-fn extremum(b: &Builder, name: &str, operands: &[Value]) -> Option<Value> {
-    let (is_max, keeps_nan) = match name.trim_end_matches('f') {
-        "maxnum" => (true, false),
-        "minnum" => (false, false),
-        "maximum" => (true, true),
-        "minimum" => (false, true),
-        _ => return None,
-    };
-    let (x, y, ty) = (operands[0], operands[1], operands[0].ty());
-    let ints = ty.with_element(b.context().int_type(ty.element().float_width()?));
-    let (x_bits, y_bits) = (b.bitcast(x, ints), b.bitcast(y, ints));
-    let holds = |predicate, left, right| b.comparison("arith.cmpf", predicate, left, right);
-    let nan_decides = if keeps_nan { x } else { y };
-    let takes_x = b.or(
-        holds(if is_max { GREATER } else { LESS }, x, y),
-        holds(UNORDERED, nan_decides, nan_decides),
-    );
-    let tied = if is_max {
-        b.and(x_bits, y_bits)
-    } else {
-        b.or(x_bits, y_bits)
-    };
-    Some(b.bitcast(
-        b.select(holds(EQUAL, x, y), tied, b.select(takes_x, x_bits, y_bits)),
-        ty,
-    ))
 }
