@@ -156,6 +156,9 @@ pub struct Refusal(String);
 pub fn plan(query: Query, target: &Target, options: &Options) -> Result<Plan, Refusal> {
     let planner = Planner::new(target.0.clone(), &options.settings.plan);
     let query = planner.complete(query.0);
+    if let Some(reason) = query.contradiction() {
+        return Err(Refusal(format!("there is no {query}: {reason}")));
+    }
     let plan = planner
         .plan(query)
         .map_err(|refusal| Refusal(refusal.to_string()))?;

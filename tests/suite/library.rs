@@ -1,8 +1,11 @@
 //! The Rust API, as a compiler that embeds it would use it.
 
+#[cfg(target_os = "linux")]
+mod host_process;
+
 use crate::support::assert_contains;
 use mlir_atomics::{
-    Access, Format, Options, Ordering, Pass, Promise, RmwKind, Scope, atomic_yield, fence,
+    Access, Format, Options, Ordering, Pass, Promise, Query, RmwKind, Scope, atomic_yield, fence,
     melior::{
         Context,
         ir::{
@@ -143,4 +146,25 @@ fn errors_are_values_with_positions() {
         Some(("model.py".into(), 12, 5))
     );
     assert_contains(&error.diagnostics[0].message, "no pass lowered");
+}
+
+#[test]
+fn plan_refuses_what_no_op_can_say() {
+    let (load, store) = (Query::load("i32").unwrap(), Query::store("i32").unwrap());
+    let lanes = Query::cmpxchg("vector<2xi16>").unwrap();
+    for target in ["x86-64", "sm_90", "gfx942", "metal-4.1"] {
+        let plan = |query| mlir_atomics::plan(query, &target.parse().unwrap(), &Options::default());
+        for (query, reason) in [
+            (load.ordering(Ordering::Release), "a load cannot release"),
+            (load.ordering(Ordering::AcqRel), "a load cannot release"),
+            (store.ordering(Ordering::Acquire), "a store cannot acquire"),
+            (store.ordering(Ordering::AcqRel), "a store cannot acquire"),
+            (Query::fence(Ordering::Relaxed), "must order something"),
+            (lanes.per_element(), "cannot be per_element"),
+        ] {
+            assert_contains(&plan(query).unwrap_err().to_string(), reason);
+        }
+        plan(load.ordering(Ordering::Acquire)).unwrap();
+        plan(store.ordering(Ordering::SeqCst)).unwrap();
+    }
 }
