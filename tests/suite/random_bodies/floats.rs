@@ -93,8 +93,10 @@ impl Operation<'_> {
         if number.is_nan() && has("nnan") || number.is_infinite() && has("ninf") {
             return None;
         }
-        // Regrouping may change any result, but for small whole numbers only the sign of a zero.
-        if has("reassoc") && !(number.fract() == 0.0 && number.abs() <= 16.0) {
+        // Regrouping may change any result, and reaches into the ops that made its operands. For
+        // small whole numbers it changes only the sign of a zero.
+        self.free.has_seen_inexact_number |= !(number.fract() == 0.0 && number.abs() <= 16.0);
+        if has("reassoc") && self.free.has_seen_inexact_number {
             return None;
         }
         let changes_sign = number == 0.0 && (has("nsz") || has("reassoc")) && self.free.decide();

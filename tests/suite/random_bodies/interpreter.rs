@@ -27,6 +27,8 @@ pub struct Freedom {
     used: usize,
     /// LLVM need not quiet a signalling NaN, so any NaN after one may signal too.
     pub has_seen_signalling_nan: bool,
+    /// Whether any float so far was other than a small whole number.
+    pub has_seen_inexact_number: bool,
 }
 
 impl Freedom {
