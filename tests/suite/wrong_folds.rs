@@ -103,3 +103,17 @@ fn an_odd_integer_may_be_seen_as_a_vector() {
     assert!(folded(&cases[0]).contains("mem.rmw xor"));
     check(cases);
 }
+
+#[test]
+fn a_wide_division_rounds_down() {
+    let row = |x: i128, a: i128, down: i128| ([x as u128, a as u128, 0, 0], down as u128);
+    let rows = [
+        row(-7, 2, -4),
+        row(7, -2, -4),
+        row(-7, -2, 3),
+        row(-8, 2, -4),
+        row(-(1 << 100) - 1, 1 << 20, -(1 << 80) - 1),
+    ];
+    let division = case("i128", "%y = arith.floordivsi %x, %a : $T", &rows);
+    check(vec![division]);
+}

@@ -2,7 +2,7 @@
 
 use super::{kernel, patterns};
 use crate::output::{Output, Platform};
-use mlir_atomics_ir::{Builder, Op, Reported, report_all};
+use mlir_atomics_ir::{Builder, Op, Predicate, Reported, report_all};
 use std::collections::HashSet;
 
 enum Preparation {
@@ -19,7 +19,7 @@ enum Preparation {
 }
 
 /// Each step follows how the names start of the ops that call for it. It may make later steps' ops.
-const PREPARATIONS: [(&[&str], Preparation); 11] = [
+const PREPARATIONS: [(&[&str], Preparation); 12] = [
     (&["linalg."], Preparation::Passes("convert-linalg-to-loops")),
     (
         &["vector.transfer_"],
@@ -34,7 +34,6 @@ const PREPARATIONS: [(&[&str], Preparation); 11] = [
     (
         &[
             "arith.ceildiv",
-            "arith.floordiv",
             "memref.collapse_shape",
             "memref.expand_shape",
             "memref.subview",
@@ -43,6 +42,10 @@ const PREPARATIONS: [(&[&str], Preparation); 11] = [
         Preparation::Simplify,
     ),
     (&["affine."], Preparation::Passes("lower-affine")),
+    (
+        &["arith.floordivsi"],
+        Preparation::Replace(divide_downwards),
+    ),
     (&["scf."], Preparation::Branches),
     // An all-reduce adds blocks, which an scf region could not hold.
     (&["gpu.all_reduce"], Preparation::SimplifyFunctions),
@@ -56,7 +59,6 @@ const PREPARATIONS: [(&[&str], Preparation); 11] = [
             "gpu.shuffle",
             "gpu.subgroup_id",
             "arith.ceildiv",
-            "arith.floordiv",
         ],
         Preparation::Simplify,
     ),
@@ -137,6 +139,19 @@ fn op_names(code: Op) -> HashSet<String> {
         }
     });
     names
+}
+
+/// Upstream's expansion adds a -1 of only 64 bits, which is wrong for wider integers.
+fn divide_downwards(op: Op) {
+    let (b, dividend, divisor) = (Builder::before(op), op.operand(0), op.operand(1));
+    let quotient = b.binary("arith.divsi", dividend, divisor);
+    let remainder = b.binary("arith.remsi", dividend, divisor);
+    let was_rounded_up = b.and(
+        b.compare_to(Predicate::Ne, remainder, 0),
+        b.compare_to(Predicate::Slt, b.xor(remainder, divisor), 0),
+    );
+    let below = b.sub(quotient, b.constant(quotient.ty(), 1));
+    op.replace_with(&[b.select(was_rounded_up, below, quotient)]);
 }
 
 /// Upstream has no pattern for these two tests.
