@@ -21,7 +21,8 @@ defvar located = " custom<Word>($space) custom<Word>($order) custom<Word>($scope
                  " (`volatile` $is_volatile^)? ";
 defvar typed = !strconcat(addressFormat, "attr-dict `:` type($base) `->` ");
 
-// `encodings` are the attributes that the mapping table's [encoding] rows give.
+// `encodings` are the attributes that the mapping table's [encoding] rows give. Bytecode stores
+// them by position, so a released list cannot grow: a later encoding is a discardable attribute.
 multiclass TargetOps<Dialect dialect, Attr space, Attr order, Attr scope, dag encodings> {
   defvar common = !con((ins order:$order, scope:$scope, StrAttr:$target), encodings);
   defvar access = !con(addressOperands, common,

@@ -4,8 +4,8 @@ def Instruction_Dialect : TargetDialect<"ptx"> {
   let summary = "PTX atomics";
   let description = [{
     Each op is one `ld`, `st`, `atom` or `fence`, with the qualifiers shown. Vectors are atomic
-    for each element. A `compiler_only` fence binds the compiler, and is no instruction.
-    `fminimum` and `fmaximum` need `no_nan`.
+    for each element. A fence with the attribute `compiler_only` binds the compiler, and is no
+    instruction. `fminimum` and `fmaximum` need the attribute `no_nan`.
   }];
 }
 
@@ -13,4 +13,4 @@ defm Ptx : TargetOps<Instruction_Dialect,
     Word<"state space", ["generic", "global", "shared", "shared_cluster"]>,
     Word<"semantics", ["relaxed", "acquire", "release", "acq_rel", "sc"]>,
     Word<"scope", ["cta", "cluster", "gpu", "sys"]>,
-    (ins UnitAttr:$compiler_only, UnitAttr:$no_nan)>;
+    (ins)>;
