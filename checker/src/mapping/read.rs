@@ -173,10 +173,29 @@ impl Reader {
             op.result(0),
             Vec::from_iter(op.operands().iter().map(|value| self.values[value])),
         );
+        // Only a buffer's descriptor is this wide. The model has no bounds, so it reads as zeros.
+        if width(result) > 64 {
+            return Some(Operand::Constant(0));
+        }
         let mut apply = |operator, left, right| self.thread.compute(operator, left, right);
-        let operator = match (op.name().split_once('.')?.1, &operands[..]) {
+        let name = match op.string_attr("intrin").as_deref() {
+            Some("llvm.ptrmask") => "intr.ptrmask",
+            _ => op.name().split_once('.')?.1,
+        };
+        let compares = |predicate: Predicate| op.int_attr("predicate") == Some(predicate as i64);
+        let operator = match (name, &operands[..]) {
             (_, []) => return Some(Operand::Constant(result.constant()?.as_bits()? as Word)),
-            ("extui" | "ptrtoint", &[value]) => return Some(value),
+            ("extui" | "ptrtoint" | "inttoptr" | "addrspacecast", &[value]) => {
+                return Some(value);
+            }
+            ("intr.umax", &[Operand::Constant(left), Operand::Constant(right)]) => {
+                return Some(Operand::Constant(left.max(right)));
+            }
+            ("icmp", &[Operand::Constant(left), Operand::Constant(right)])
+                if compares(Predicate::Ult) =>
+            {
+                return Some(Operand::Constant((left < right).into()));
+            }
             ("select", &[condition, then, otherwise]) => {
                 let (mask, difference) = (
                     apply(Operator::Sub, Operand::Constant(0), condition),
@@ -185,16 +204,16 @@ impl Reader {
                 let chosen = apply(Operator::And, mask, difference);
                 return Some(apply(Operator::Xor, otherwise, chosen));
             }
-            ("trunci", _) => Operator::Xchg,
-            ("addi" | "getelementptr", _) => Operator::Add,
+            ("trunci" | "trunc", _) => Operator::Xchg,
+            ("addi" | "add" | "getelementptr", _) => Operator::Add,
             ("subi" | "sub", _) => Operator::Sub,
             ("andi" | "and" | "intr.ptrmask", _) => Operator::And,
             ("ori", _) => Operator::Or,
-            ("xori", _) => Operator::Xor,
+            ("xori" | "xor", _) => Operator::Xor,
             ("shli", _) => Operator::Shl,
             ("shrui", _) => Operator::Shr,
-            ("cmpi", _) if op.int_attr("predicate")? == Predicate::Eq as i64 => Operator::Eq,
-            ("cmpi", _) if op.int_attr("predicate")? == Predicate::Ne as i64 => Operator::Ne,
+            ("cmpi", _) if compares(Predicate::Eq) => Operator::Eq,
+            ("cmpi", _) if compares(Predicate::Ne) => Operator::Ne,
             _ => return None,
         };
         let value = apply(operator, operands[0], operands[operands.len() - 1]);
