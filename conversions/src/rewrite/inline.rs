@@ -51,7 +51,7 @@ fn inline(
     if is_callee {
         // A callee's locations carry its own debug scope, which is wrong in another function.
         holder.walk(|op| op.set_location(b.location));
-        for op in holder.collect(|op| is_debug_info(op)) {
+        for op in holder.collect(is_debug_info) {
             op.erase();
         }
         holder.lower_affine();
