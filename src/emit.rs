@@ -1,4 +1,4 @@
-//! From the targets' dialects to LLVM IR, assembly or an object.
+//! From the targets' dialects to LLVM IR, assembly, an object or one of Metal's formats.
 
 use crate::{Options, diagnostic::with_verified, target::FAMILIES};
 use melior::ir::Module;
@@ -11,7 +11,7 @@ use mlir_atomics_llvm::{
     Audit, compile, compile_listing,
     input::{Outlined, translate_outlined},
     lower::{convert_target_to_llvm, translate},
-    output::{CodeOptions, Format, Output},
+    output::{CodeOptions, Format, Output, is_source},
 };
 use std::sync::Arc;
 
@@ -19,8 +19,8 @@ use std::sync::Arc;
 ///
 /// The module is changed on the way. It must have exactly one target: the one that its ops or
 /// attributes name, else that of `options`. Without an `opt_level`, LLVM IR is unoptimised, and
-/// assembly and objects are `-O2`. The `audit` option checks the final code of the ops that are
-/// still in a target's dialect here, and of LLVM's own atomics.
+/// assembly, objects and libraries are `-O2`. The `audit` option checks the final code of the ops
+/// that are still in a target's dialect here, and of LLVM's own atomics.
 pub fn emit(
     module: &mut Module,
     format: Format,
@@ -61,13 +61,23 @@ fn lower_and_compile(
     refuse_unlowered(root)?;
     let target = only_target(root, options)?;
     let output = &*target;
+    if is_source(format) {
+        output
+            .check_format(format)
+            .map_err(|cause| root.error(cause))?;
+        if outlined.is_some() {
+            let problem = "source is printed from MLIR's structured control flow, which LLVM IR \
+                           lacks: use --emit=metallib";
+            return Err(root.error(problem).into());
+        }
+    }
     root.context().load_dialect("llvm");
     for dialect in options.settings.registry.upstream_dialects() {
         root.context().load(dialect);
     }
     let mut audit = options.settings.audit.then(Audit::default);
     if let Some(audit) = &mut audit {
-        if format == Format::Llvm {
+        if !matches!(format, Format::Asm | Format::Obj) {
             return Err(root
                 .error("the audit reads final code; emit assembly or an object")
                 .into());
@@ -79,6 +89,9 @@ fn lower_and_compile(
         .as_mut()
         .map(|audit| |op, lowered| audit.note(op, lowered));
     convert_target_to_llvm(root, &options.settings, note.as_mut().map(|note| note as _))?;
+    if is_source(format) {
+        return Ok(output.print_source(root, &code_options)?.into_bytes());
+    }
     let (mut module, provenance) = match outlined {
         Some(outlined) => translate_outlined(outlined, root, output, &code_options)?,
         None => translate(root, output, &code_options)?,

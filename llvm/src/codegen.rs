@@ -16,6 +16,8 @@ pub fn compile(
 ) -> Result<Vec<u8>, String> {
     match (options.format, optimise(&mut module, output, options)?) {
         (Format::Llvm, _) => output.print_module(module).map(String::into_bytes),
+        (Format::Metallib, _) => output.pack_module(module),
+        (Format::Msl | Format::MslBody, _) => Err("source cannot be printed from LLVM IR".into()),
         (Format::Asm, Some(machine)) => module.assembly(&machine),
         (Format::Obj, Some(machine)) => output.link_object(module.object(&machine)?),
         (_, None) => Err(format!(

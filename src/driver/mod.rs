@@ -12,6 +12,7 @@ use crate::{
     diagnostic_handler::capture,
 };
 use input::Input;
+use mlir_atomics_llvm::output::is_source;
 use session::{Session, Stop, ToolSettings};
 use std::panic::{AssertUnwindSafe, catch_unwind};
 
@@ -156,8 +157,8 @@ impl Driver {
     #[doc(hidden)]
     pub fn check_settings(&self) -> Result<(), OptionError> {
         let (format, audits) = (self.output.format(), self.options.settings.audit);
-        let problem = if self.opt_level.is_some() && format.is_none() {
-            "-O is LLVM's level, so it needs --emit=llvm, asm or obj"
+        let problem = if self.opt_level.is_some() && format.is_none_or(is_source) {
+            "-O is LLVM's level, so it needs --emit=llvm, asm, obj or metallib"
         } else if matches!(self.opt_level, Some(4..)) {
             "the optimisation levels are 0 to 3"
         } else if audits && !matches!(format, Some(Format::Asm | Format::Obj)) {

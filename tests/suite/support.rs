@@ -6,6 +6,7 @@ pub mod differential;
 #[cfg(target_arch = "x86_64")]
 pub mod host_gpu;
 mod library;
+pub mod metallib;
 mod run;
 
 pub use library::Library;

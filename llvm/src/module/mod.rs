@@ -1,21 +1,33 @@
 //! A safe layer over LLVM's modules. Nothing in it prints, or ends the process.
 
+mod accesses;
 mod bfloat;
+mod constants;
+mod edit;
 pub(crate) mod ffi;
 mod functions;
+mod instructions;
 
 mod machine;
 mod metadata;
+mod nodes;
 mod parts;
+mod symbols;
 mod tags;
+mod types;
 mod values;
 mod whole;
 
+pub use edit::{Editor, IntPredicate, RealPredicate};
 pub use functions::Declaration;
+pub use instructions::LlvmBlock;
 
 pub use machine::{Machine, cpu_has};
 pub use metadata::{Metadata, NamedMetadata};
+pub use nodes::{MetadataItem, MetadataNode};
+pub use symbols::{AttributePlace, LlvmAttribute};
 pub use tags::Tag;
 pub(crate) use tags::translate_tags;
+pub use types::{LlvmType, TypeShape};
 pub use values::{LlvmValue, Opcode, RmwOpcode};
 pub use whole::Module;

@@ -62,7 +62,7 @@ impl Module {
 }
 
 impl LlvmValue {
-    fn is(self, class: unsafe extern "C" fn(LLVMValueRef) -> LLVMValueRef) -> bool {
+    pub(super) fn is(self, class: unsafe extern "C" fn(LLVMValueRef) -> LLVMValueRef) -> bool {
         !unsafe { class(self.0) }.is_null()
     }
 

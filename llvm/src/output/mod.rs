@@ -19,6 +19,27 @@ pub enum Format {
     Llvm,
     Asm,
     Obj,
+    /// A Metal library that macOS loads.
+    Metallib,
+    /// Metal source of whole kernels.
+    Msl,
+    /// Metal source of one kernel's body and its helpers, as MLX takes it.
+    MslBody,
+}
+
+/// Whether the format is printed from MLIR, with its structured control flow, and not by LLVM.
+pub fn is_source(format: Format) -> bool {
+    matches!(format, Format::Msl | Format::MslBody)
+}
+
+/// Refuses the formats that LLVM's own back ends do not make.
+pub fn check_llvm_format(format: Format) -> Result<(), String> {
+    match format {
+        Format::Llvm | Format::Asm | Format::Obj => Ok(()),
+        Format::Metallib | Format::Msl | Format::MslBody => {
+            Err("metallib, msl and msl-body are only for Metal: use --emit=llvm or asm".into())
+        }
+    }
 }
 
 /// What code to make.
@@ -35,8 +56,8 @@ pub trait Output: Lowering {
     fn platform(&self) -> Platform;
 
     /// Refuses a format that the target lacks.
-    fn check_format(&self, _format: Format) -> Result<(), String> {
-        Ok(())
+    fn check_format(&self, format: Format) -> Result<(), String> {
+        check_llvm_format(format)
     }
 
     /// Rewrites what upstream cannot lower, in `code`, the one module that holds every function.
@@ -55,6 +76,11 @@ pub trait Output: Lowering {
         Ok(())
     }
 
+    /// Prints a source format, in place of the later steps. `root` has no op of a target's dialect.
+    fn print_source(&self, root: Op, _: &CodeOptions) -> Result<String, Reported> {
+        Err(root.error(format!("{self} has no source format")).into())
+    }
+
     /// Adds what the module needs before it is optimised.
     fn complete_module(&self, _module: &mut Module) -> Result<(), String> {
         Ok(())
@@ -62,6 +88,11 @@ pub trait Output: Lowering {
 
     fn print_module(&self, module: Module) -> Result<String, String> {
         Ok(module.text())
+    }
+
+    /// Writes the optimised module as a library, for a target whose driver compiles it further.
+    fn pack_module(&self, _module: Module) -> Result<Vec<u8>, String> {
+        Err(format!("{self} has no library format"))
     }
 
     /// Checks an atomic in the final code.

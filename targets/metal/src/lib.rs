@@ -3,7 +3,10 @@
 //! This crate is internal to `mlir-atomics`: only what that crate re-exports is stable.
 
 mod calls;
+mod expand;
+mod functions;
 mod lower;
+mod metallib;
 mod output;
 mod vendor;
 mod version;
@@ -74,6 +77,15 @@ impl Lowering for Metal {
             incomplete: &[],
             bf16_faults: &[Bf16Fault::MultiplyAdd, Bf16Fault::FromInteger],
         }
+    }
+
+    /// Some readers of AIR, such as metal2vulkan, cannot give a pointer's bits.
+    fn finds_words_by_index(&self) -> bool {
+        true
+    }
+
+    fn has_plain_unordered_accesses(&self) -> bool {
+        true
     }
 
     fn legalize_intrinsics(&self, planner: &Planner, ops: &[Op]) -> Result<(), Error> {

@@ -1,14 +1,14 @@
 //! The way from upstream's dialects to AIR, which is LLVM IR in Apple's conventions.
 
 mod builtins;
-mod intrinsics;
+mod finish;
 mod kernels;
 mod memory;
 mod old_syntax;
 mod refusals;
 mod versions;
 
-use crate::Metal;
+use crate::{Metal, expand, metallib};
 use mlir_atomics_ir::{Op, Reported};
 use mlir_atomics_llvm::{
     module::{Metadata, Module, NamedMetadata},
@@ -50,13 +50,16 @@ impl Output for Metal {
 
     fn check_format(&self, format: Format) -> Result<(), String> {
         match format {
-            Format::Llvm => Ok(()),
-            _ => Err("only Apple's compiler makes machine code for Metal: use --emit=llvm".into()),
+            Format::Llvm | Format::Metallib | Format::Msl | Format::MslBody => Ok(()),
+            _ => Err("only Apple's compiler makes machine code for Metal: \
+                      use --emit=llvm, metallib or msl"
+                .into()),
         }
     }
 
     fn prepare_code(&self, code: Op, options: &CodeOptions) -> Result<NamedMetadata, Reported> {
         let platform = self.platform();
+        expand::expand(code, &platform, options.index_bitwidth)?;
         memory::allocate_attributions(code);
         memory::assign_spaces(code, &platform)?;
         memory::hoist_stack_slots(code);
@@ -64,6 +67,11 @@ impl Output for Metal {
         let mut metadata = kernels::lower(code, &platform, options.index_bitwidth)?;
         metadata.extend(self.module_metadata());
         Ok(metadata)
+    }
+
+    /// Upstream's steps make more `math` ops. One that stays is refused as a leftover.
+    fn replace_simple_ops(&self, code: Op) {
+        expand::expand_math(code);
     }
 
     fn check_llvm_op(&self, op: Op) -> Result<(), String> {
@@ -77,9 +85,19 @@ impl Output for Metal {
     }
 
     fn print_module(&self, mut module: Module) -> Result<String, String> {
-        module.strip_debug_info();
-        intrinsics::replace(&mut module)?;
+        self.finish_module(&mut module)?;
         Ok(old_syntax::rewrite(&module.text()))
+    }
+
+    fn pack_module(&self, mut module: Module) -> Result<Vec<u8>, String> {
+        self.finish_module(&mut module)?;
+        self.add_missing_metadata(&mut module);
+        let versions = metallib::Versions {
+            macos: self.macos(),
+            air: self.air,
+            msl: versions::stated(&module, "air.language_version").unwrap_or(self.msl),
+        };
+        metallib::write(&module, &self.platform().triple, DATA_LAYOUT, &versions)
     }
 
     fn audit(&self, _: &Requirement, _: &Occurrence) -> Result<(), AuditFailure> {
@@ -88,6 +106,20 @@ impl Output for Metal {
 }
 
 impl Metal {
+    /// Leaves in an optimised module only what Apple's compiler takes.
+    fn finish_module(&self, module: &mut Module) -> Result<(), String> {
+        finish::finish(module, self.msl)
+    }
+
+    /// LLVM IR input need not state its versions and options, but a library must.
+    fn add_missing_metadata(&self, module: &mut Module) {
+        let mut missing = self.module_metadata();
+        missing.retain(|(list, _)| metallib::nodes_for_metal(module, list).is_empty());
+        for (list, node) in missing {
+            module.add_metadata(list, &node);
+        }
+    }
+
     fn module_metadata(&self) -> NamedMetadata {
         /// The module flag behaviour that keeps the larger value.
         const MAX: u32 = 7;

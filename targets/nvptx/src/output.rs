@@ -39,7 +39,7 @@ impl Output for Nvptx {
             Format::Obj => Err("NVPTX has no object format: \
                                 use --emit=asm, and give the PTX to ptxas"
                 .into()),
-            _ => Ok(()),
+            _ => mlir_atomics_llvm::output::check_llvm_format(format),
         }
     }
 

@@ -13,6 +13,8 @@ const EXAMPLES: &str = "\
 Examples:
   dialect-opt --convert-atomic-to-air kernel.mlir
       Lower to the air dialect.
+  dialect-opt --convert-atomic-to-air --target=metal-3.2 --emit=metallib -o kernel.metallib kernel.mlir
+      Write a library for macOS 15 and later.
   dialect-opt --convert-atomic-to-amdgpu --target=gfx942 --emit=obj -o kernel.hsaco kernel.mlir
       Compile to a code object.
   dialect-opt --convert-atomic-to-nvptx --explain --deny=cas-loop --emit=asm kernel.mlir
@@ -32,10 +34,11 @@ pub struct Arguments {
     /// Where to write; `-` is standard output. A failed run leaves the file as it was
     #[arg(short, value_name = "FILE", default_value = output::STDOUT)]
     pub output: PathBuf,
-    /// What to write. llvm, asm and obj also lower the rest of the module, and need one target
+    /// What to write. All but mlir and bytecode also lower the rest of the module, and need one
+    /// target. metallib, msl and msl-body are for Metal
     #[arg(long, value_name = "FORMAT", default_value = "mlir")]
     pub emit: Emit,
-    /// LLVM's optimisation level, 0 to 3 [default: none for llvm, 2 for asm and obj]
+    /// LLVM's optimisation level, 0 to 3 [default: none for llvm, 2 for asm, obj and metallib]
     #[arg(short = 'O', value_name = "LEVEL", value_parser = value_parser!(u8).range(0..=3))]
     pub opt_level: Option<u8>,
     /// Print the names that --target takes
@@ -86,6 +89,9 @@ pub enum Emit {
     Llvm,
     Asm,
     Obj,
+    Metallib,
+    Msl,
+    MslBody,
 }
 
 impl Emit {
@@ -96,7 +102,14 @@ impl Emit {
             Self::Llvm => OutputKind::Code(Format::Llvm),
             Self::Asm => OutputKind::Code(Format::Asm),
             Self::Obj => OutputKind::Code(Format::Obj),
+            Self::Metallib => OutputKind::Code(Format::Metallib),
+            Self::Msl => OutputKind::Code(Format::Msl),
+            Self::MslBody => OutputKind::Code(Format::MslBody),
         }
+    }
+
+    fn is_binary(self) -> bool {
+        matches!(self, Self::Bytecode | Self::Obj | Self::Metallib)
     }
 }
 
@@ -127,9 +140,9 @@ impl Arguments {
         let matches = command.get_matches_from(words);
         let mut arguments = Self::from_arg_matches(&matches).map_err(Failure::usage)?;
         arguments.pipelines = pass_flags::in_order(&matches);
-        if arguments.mlir.split_input_file && matches!(arguments.emit, Emit::Bytecode | Emit::Obj) {
+        if arguments.mlir.split_input_file && arguments.emit.is_binary() {
             return Err(Failure::usage(
-                "--split-input-file joins its outputs as text, so it needs --emit=mlir, llvm or asm",
+                "--split-input-file joins its outputs as text, so it needs --emit=mlir, llvm, asm or msl",
             ));
         }
         Ok(arguments)

@@ -45,7 +45,7 @@ pub fn reconcile(metal: &Metal, module: &mut Module) -> Result<(), String> {
     Ok(())
 }
 
-fn stated(module: &Module, name: &str) -> Option<Version> {
+pub fn stated(module: &Module, name: &str) -> Option<Version> {
     let [major, minor, ..] = module.metadata_integers(name)[..] else {
         return None;
     };
