@@ -205,6 +205,31 @@ impl Attr {
         }
     }
 
+    /// The elements of a dense attribute of any rank, in row-major order; none for any other.
+    pub fn flat_elements(self) -> Vec<Attr> {
+        unsafe {
+            if !mlirAttributeIsADenseElements(self.0) {
+                return Vec::new();
+            }
+            let ty = mlirAttributeGetType(self.0);
+            let rank = mlirShapedTypeGetRank(ty) as isize;
+            let element = |mut rest: u64| {
+                let mut position = vec![0; rank as usize];
+                for axis in (0..rank).rev() {
+                    let size = mlirShapedTypeGetDimSize(ty, axis) as u64;
+                    (position[axis as usize], rest) = (rest % size, rest / size);
+                }
+                Attr(mlirElementsAttrGetValue(
+                    self.0,
+                    rank,
+                    position.as_mut_ptr(),
+                ))
+            };
+            let count = mlirElementsAttrGetNumElements(self.0) as u64;
+            (0..count).map(element).collect()
+        }
+    }
+
     /// The items of a dense `i32` or `i64` array; none for any other attribute.
     pub fn ints(self) -> Vec<i64> {
         unsafe {

@@ -6,12 +6,13 @@ pub mod kernel;
 mod layout;
 mod leftovers;
 mod patterns;
+mod structured;
 mod target_ops;
 mod upstream;
 
 use crate::{
     Provenance,
-    module::Module,
+    module::{Module, NamedMetadata},
     output::{CodeOptions, Output},
 };
 use mlir_atomics_ir::{Op, Reported};
@@ -29,18 +30,11 @@ pub fn translate(
 ) -> Result<(Module, Provenance), Reported> {
     let at_root = |message| root.error(message);
     output.check_format(options.format).map_err(at_root)?;
-    let platform = output.platform();
-    let layout = platform.data_layout().map_err(at_root)?;
+    let layout = output.platform().data_layout().map_err(at_root)?;
 
     let stated_layouts = layout::stated(&gather::modules_in(root), &layout);
-    let code = gather::gather(root, &platform)?;
-    code.set_attr("llvm.data_layout", root.context().string_attr(&layout));
-    let triple = root.context().string_attr(&platform.triple);
-    code.set_attr("llvm.target_triple", triple);
-    upstream::load_dialects(code, &platform);
-    let metadata = output.prepare_code(code, options)?;
-    upstream::lower(code, output, &layout, options.index_bitwidth)?;
-    output.finish_code(code);
+    let code = gather_code(root, output)?;
+    let metadata = lower_code(code, output, options)?;
     leftovers::check(code, output, options.format)?;
 
     let (module, provenance) = Provenance::translate(code, metadata)?;
@@ -48,4 +42,26 @@ pub fn translate(
         provenance.check_layout(&module, &stated, &layout)?;
     }
     Ok((module, provenance))
+}
+
+/// Gives the one module that holds all of the target's code in `root`.
+pub fn gather_code(root: Op, output: &dyn Output) -> Result<Op, Reported> {
+    gather::gather(root, &output.platform())
+}
+
+/// Lowers that module to the `llvm` dialect, in place. For a source format, `scf` stays.
+pub fn lower_code(
+    code: Op,
+    output: &dyn Output,
+    options: &CodeOptions,
+) -> Result<NamedMetadata, Reported> {
+    let (platform, context) = (output.platform(), code.context());
+    let layout = platform.data_layout().map_err(|cause| code.error(cause))?;
+    code.set_attr("llvm.data_layout", context.string_attr(&layout));
+    code.set_attr("llvm.target_triple", context.string_attr(&platform.triple));
+    upstream::load_dialects(code, &platform);
+    let metadata = output.prepare_code(code, options)?;
+    upstream::lower(code, output, &layout, options)?;
+    output.finish_code(code);
+    Ok(metadata)
 }

@@ -1,7 +1,7 @@
 //! Lowers upstream's dialects to the `llvm` dialect, with only the steps that the code needs.
 
-use super::{kernel, patterns};
-use crate::output::{Output, Platform};
+use super::{kernel, patterns, structured};
+use crate::output::{CodeOptions, Output, Platform, is_source};
 use mlir_atomics_ir::{Builder, Op, Predicate, Reported, report_all};
 use std::collections::HashSet;
 
@@ -85,8 +85,14 @@ pub fn load_dialects(code: Op, platform: &Platform) {
     }
 }
 
-pub fn lower(code: Op, output: &dyn Output, layout: &str, index_bits: u32) -> Result<(), Reported> {
-    let platform = &output.platform();
+pub fn lower(
+    code: Op,
+    output: &dyn Output,
+    layout: &str,
+    options: &CodeOptions,
+) -> Result<(), Reported> {
+    let (platform, index_bits) = (&output.platform(), options.index_bitwidth);
+    let keeps_structure = is_source(options.format);
     if platform.is_gpu {
         let index = code.context().int_type(index_bits);
         let kernels = code.children().filter(|&op| kernel::is_kernel(op));
@@ -104,6 +110,7 @@ pub fn lower(code: Op, output: &dyn Output, layout: &str, index_bits: u32) -> Re
         let ops = || code.collect(|op| calls_for_step(op.name()));
         match step {
             Preparation::Passes(pipeline) => patterns::run_passes(code, pipeline)?,
+            Preparation::Branches if keeps_structure => structured::lower_other_ops(code),
             Preparation::Branches => patterns::lower_to_branches(code),
             Preparation::Simplify => patterns::simplify(&ops()),
             Preparation::SimplifyFunctions => {
@@ -115,6 +122,9 @@ pub fn lower(code: Op, output: &dyn Output, layout: &str, index_bits: u32) -> Re
     }
     // The conversion skips unreachable blocks, such as what follows a region that never yields.
     code.erase_unreachable_blocks();
+    if keeps_structure {
+        structured::lift(code)?;
+    }
     output.soft_floats().soften(code);
     output.replace_simple_ops(code);
 

@@ -7,6 +7,7 @@ mod expand;
 mod functions;
 mod lower;
 mod metallib;
+mod msl;
 mod output;
 mod vendor;
 mod version;

@@ -20,7 +20,7 @@ const DATA_LAYOUT: &str = "e-p:64:64:64-i1:8:8-i8:8:8-i16:16:16-i32:32:32-i64:64
     v192:256:256-v256:256:256-v512:512:512-v1024:1024:1024-n8:16:32";
 
 /// The space of read-only memory. No atomic reaches it, so the mapping table has no row for it.
-const CONSTANT_SPACE: u32 = 2;
+pub const CONSTANT_SPACE: u32 = 2;
 const MAX_BUFFERS: u32 = 31;
 const LIMITS: [(&str, u32); 6] = [
     ("air.max_device_buffers", MAX_BUFFERS),
@@ -76,6 +76,10 @@ impl Output for Metal {
 
     fn check_llvm_op(&self, op: Op) -> Result<(), String> {
         refusals::check(op, self.msl)
+    }
+
+    fn print_source(&self, root: Op, options: &CodeOptions) -> Result<String, Reported> {
+        crate::msl::print(*self, root, options)
     }
 
     fn complete_module(&self, module: &mut Module) -> Result<(), String> {
