@@ -10,6 +10,13 @@ use mlir_atomics_dialects::{
 };
 use mlir_atomics_ir::{Builder, Error, Float, Op, Type, Value};
 
+/// LLVM's number for the ordering that only rules out tearing.
+const UNORDERED: i64 = 1;
+
+pub fn is_unordered(op: Op) -> bool {
+    matches!(op.name(), "llvm.load" | "llvm.store") && op.int_attr("ordering") == Some(UNORDERED)
+}
+
 pub fn is_atomic(op: Op) -> bool {
     match op.name() {
         "llvm.atomicrmw" | "llvm.cmpxchg" | "llvm.fence" => true,
@@ -76,7 +83,6 @@ fn keeps_denormals(op: Op, query: Query, settings: &Settings) -> bool {
 
 /// From LLVM's `AtomicOrdering` number.
 pub fn ordering(op: Op, number: Option<i64>) -> Result<Ordering, Error> {
-    const UNORDERED: i64 = 1;
     let position = match number {
         Some(UNORDERED) => Some(0),
         _ => LLVM_ORDERINGS

@@ -18,8 +18,15 @@ use mlir_atomics_ir::{Builder, Error, Op, Reported, Type, Value, report_all};
 pub fn import_atomics(root: Op, settings: &Settings) -> Result<(), Reported> {
     let is_atomic = |op| memref::is_atomic(op) || llvm::is_atomic(op) || julia::is_atomic(op);
     let mut checker = BodyChecker::new(settings.registry.vendors());
+    let mut targets = Targets::new(settings);
+    for op in targets.ops(root, llvm::is_unordered)? {
+        if targets.name(op)?.is_some() && targets.of(op)?.lowering.has_plain_unordered_accesses() {
+            op.set_attr("ordering", op.context().int_attr(64, 0));
+            op.remove_attr("syncscope");
+        }
+    }
     report_all(
-        Targets::new(settings)
+        targets
             .ops(root, is_atomic)?
             .into_iter()
             .map(|op| {

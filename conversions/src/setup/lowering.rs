@@ -24,6 +24,11 @@ pub trait Lowering: TargetFacts {
         false
     }
 
+    /// Whether LLVM's `unordered` loads and stores are its ordinary ones.
+    fn has_plain_unordered_accesses(&self) -> bool {
+        false
+    }
+
     /// Rewrites the calls and declarations of its own intrinsics into the form that it takes.
     fn legalize_intrinsics(&self, _planner: &Planner, _ops: &[Op]) -> Result<(), Error> {
         Ok(())
@@ -32,6 +37,11 @@ pub trait Lowering: TargetFacts {
     /// Builds a subgroup operation in the llvm dialect, if it has that one.
     fn lower_lane_op(&self, _: &Builder, _: LaneOp, _: Op) -> Option<Vec<Value>> {
         None
+    }
+
+    /// Whether to find a byte's word from its index where possible, and not from its address.
+    fn finds_words_by_index(&self) -> bool {
+        false
     }
 
     /// The pointer by which to reach a byte's word, given the plain one.

@@ -1,11 +1,8 @@
 //! Barriers, ids, and the attributes of AIR's own functions.
 
-use crate::version::Version;
+use crate::{functions::pass_from_kernels, version::Version};
 use mlir_atomics_ir::{Attr, Builder, Op, Type, Value, types_of};
-use mlir_atomics_llvm::{
-    lower::kernel::{axis, set_inputs, signature},
-    module::Module,
-};
+use mlir_atomics_llvm::{lower::kernel::axis, module::Module};
 use std::collections::{BTreeSet, HashMap};
 
 const BARRIER: &str = "air.wg.barrier";
@@ -35,84 +32,15 @@ impl Id {
         Some(Self { name, has_axes })
     }
 
-    fn ty(self, function: Op) -> Type {
-        let word = function.context().int_type(32);
+    fn ty(self, code: Op) -> Type {
+        let word = code.context().int_type(32);
         if self.has_axes { word.vector(3) } else { word }
     }
 }
 
-pub fn is_function(op: Op) -> bool {
-    matches!(op.name(), "func.func" | "gpu.func")
-}
-
-/// Each `func.call` in `code`, with the function that holds it, under its callee.
-pub fn calls_by_callee(code: Op) -> HashMap<Op, Vec<(Op, Op)>> {
-    let functions = || code.children().filter(|&op| is_function(op));
-    let named = |function: Op| Some((function.string_attr("sym_name")?, function));
-    let by_name: HashMap<String, Op> = functions().filter_map(named).collect();
-    let mut calls = HashMap::<Op, Vec<_>>::new();
-    for caller in functions() {
-        for call in caller.collect(|op| op.name() == "func.call") {
-            let name = call.attr("callee").and_then(Attr::as_symbol);
-            if let Some(&callee) = name.and_then(|name| by_name.get(&name)) {
-                calls.entry(callee).or_default().push((caller, call));
-            }
-        }
-    }
-    calls
-}
-
 /// Appends to each function the ids that it and its callees use, and says which they are.
 pub fn pass_ids(code: Op) -> HashMap<Op, BTreeSet<Id>> {
-    let mut reads = Vec::new();
-    for function in code.children().filter(|&op| is_function(op)) {
-        function.walk(|op| reads.extend(Id::of(op).map(|id| (function, id, op))));
-    }
-    let calls = calls_by_callee(code);
-    let calls_of = |function: Op| calls.get(&function).into_iter().flatten().copied();
-    let mut needs = HashMap::<Op, BTreeSet<Id>>::new();
-    let mut pending: Vec<_> = reads
-        .iter()
-        .map(|&(function, id, _)| (function, id))
-        .collect();
-    while let Some((function, id)) = pending.pop() {
-        if needs.entry(function).or_default().insert(id) {
-            pending.extend(calls_of(function).map(|(caller, _)| (caller, id)));
-        }
-    }
-
-    let mut parameters = HashMap::new();
-    for (&function, ids) in &needs {
-        let entry = function.region(0).entry().expect("it holds an op");
-        let mut inputs = signature(function).0;
-        for &id in ids {
-            inputs.push(id.ty(function));
-            let parameter = entry.add_argument(id.ty(function), function.location());
-            parameters.insert((function, id), parameter);
-        }
-        set_inputs(function, &inputs);
-        pad_argument_attributes(function, inputs.len());
-    }
-    for (&callee, ids) in &needs {
-        for (caller, call) in calls_of(callee) {
-            let mut operands = call.operands();
-            operands.extend(ids.iter().map(|&id| parameters[&(caller, id)]));
-            call.set_operands(&operands);
-            pad_argument_attributes(call, operands.len());
-        }
-    }
-    for (function, id, op) in reads {
-        op.replace_with(&[read_id(op, parameters[&(function, id)])]);
-    }
-    needs
-}
-
-fn pad_argument_attributes(op: Op, count: usize) {
-    if let Some(attributes) = op.attr("arg_attrs") {
-        let mut items = attributes.items();
-        items.resize(count, op.context().parse_attr("{}"));
-        op.set_attr("arg_attrs", op.context().array_attr(&items));
-    }
+    pass_from_kernels(code, Id::of, |id| id.ty(code), read_id)
 }
 
 fn read_id(op: Op, mut value: Value) -> Value {

@@ -1,9 +1,7 @@
 //! Puts each memref in one of AIR's address spaces, none of which is generic.
 
-use super::{
-    CONSTANT_SPACE,
-    builtins::{calls_by_callee, is_function},
-};
+use super::CONSTANT_SPACE;
+use crate::functions::{calls_by_callee, is_function};
 use mlir_atomics_ir::{Attr, Block, Builder, Error, Op, Type, Value, types_of};
 use mlir_atomics_llvm::{
     lower::kernel::{set_inputs, signature},

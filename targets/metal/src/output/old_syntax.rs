@@ -10,6 +10,7 @@ static CONSTRUCTS: LazyLock<Regex> = LazyLock::new(|| {
         r"(?<vector><(?<lanes>[0-9]+) x )",
         r" splat \((?<element>(?:[^()]|\([^()]*\))*)\)",
         r"(?<nocapture> captures\(none\))",
+        r"(?<readnone> memory\(none\))",
         r" (?:captures|initializes|memory|nofpclass|range)\((?:[^()]|\([^()]*\))*\)",
         r" (?:dead_on_return|dead_on_unwind|disjoint|nneg|nocreateundeforpoison|nodivergencesource|noext|samesign|writable)(?-u:\b)",
         r"(?<opcode> (?:getelementptr(?: inbounds)?|trunc|fptrunc|fpext))(?: (?:nusw|nuw|nsw|fast|reassoc|nnan|ninf|nsz|arcp|contract|afn))+",
@@ -47,8 +48,9 @@ fn rewrite_line(line: &str) -> String {
         if let Some(element) = found.name("element") {
             return format!(" <{}>", vec![element.as_str(); lanes].join(", "));
         }
-        if found.name("nocapture").is_some() {
-            return " nocapture".into();
+        let mut older_names = ["nocapture", "readnone"].into_iter();
+        if let Some(name) = older_names.find(|name| found.name(name).is_some()) {
+            return format!(" {name}");
         }
         let kept = ["string", "vector", "opcode"]
             .into_iter()

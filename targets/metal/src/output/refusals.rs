@@ -1,8 +1,14 @@
-//! What Apple's compiler cannot take.
+//! The ops of the `llvm` dialect that Metal cannot take, in any format.
 
-use super::intrinsics;
 use crate::version::Version;
 use mlir_atomics_ir::{Attr, Block, Op, Type, Value};
+
+pub const BF16_ARITHMETIC: &str = "bf16 arithmetic needs MSL 3.1: use metal-3.1 or later";
+pub const HEAP: &str = "Metal has no heap: pass the memory to the kernel";
+pub const INLINE_ASSEMBLY: &str = "Metal has no inline assembly: write it with ops";
+pub const LLVM_ATOMICS: &str = "Metal has none of LLVM's atomics: use --import-atomics";
+pub const SPACE_CASTS: &str =
+    "Metal has no casts between address spaces: keep the pointer in its own";
 
 /// The ops that only carry a value's bits.
 const MOVES: &str = "bitcast br call cond_br extractelement extractvalue func insertelement \
@@ -25,24 +31,19 @@ pub fn check(op: Op, msl: Version) -> Result<(), String> {
         }
         let is_bfloat = || ty.float_width() == Some(16) && ty.to_string() == "bf16";
         if msl < (3, 1) && is_bfloat() && !MOVES.split(' ').any(|other| other == name) {
-            return Err("bf16 arithmetic needs MSL 3.1: use metal-3.1 or later".into());
+            return Err(BF16_ARITHMETIC.into());
         }
     }
     let callee = || op.attr("callee").and_then(Attr::as_symbol);
     let problem = match name {
-        "atomicrmw" | "cmpxchg" | "fence" => "has none of LLVM's atomics: use --import-atomics",
-        "addrspacecast" => "has no casts between address spaces: keep the pointer in its own",
-        "inline_asm" => "has no inline assembly: write it with ops",
-        "call" if matches!(callee().as_deref(), Some("malloc" | "free")) => {
-            "has no heap: pass the memory to the kernel"
-        }
+        "atomicrmw" | "cmpxchg" | "fence" => LLVM_ATOMICS,
+        "addrspacecast" => SPACE_CASTS,
+        "inline_asm" => INLINE_ASSEMBLY,
+        "call" if matches!(callee().as_deref(), Some("malloc" | "free")) => HEAP,
         "call" if callee().as_deref() == Some("memrefCopy") => {
-            "cannot copy a strided memref: use linalg.copy"
+            "Metal cannot copy a strided memref: use linalg.copy"
         }
-        _ => {
-            let intrinsic = name.strip_prefix("intr.");
-            return intrinsic.map_or(Ok(()), intrinsics::check);
-        }
+        _ => return Ok(()),
     };
-    Err(format!("Metal {problem}"))
+    Err(problem.into())
 }
