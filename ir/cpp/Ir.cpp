@@ -6,12 +6,27 @@
 #include "mlir/IR/BuiltinTypes.h"
 #include "mlir/IR/IRMapping.h"
 #include "mlir/IR/PatternMatch.h"
+#include "mlir/Interfaces/ControlFlowInterfaces.h"
 #include "mlir/Interfaces/DataLayoutInterfaces.h"
 #include "mlir/Interfaces/SideEffectInterfaces.h"
 #include "mlir/Interfaces/ViewLikeInterface.h"
 #include "mlir/Transforms/RegionUtils.h"
 
 using namespace mlir;
+
+/// Upstream's function counts a loop's induction variable among the values that it carries, and so
+/// reads the wrong operand, or one past the last.
+static std::optional<SmallVector<Value>> predecessorsOf(Value value) {
+  Operation *owner = value.getDefiningOp();
+  if (!owner && value.getParentBlock()->isEntryBlock())
+    owner = value.getParentBlock()->getParentOp();
+  auto branch = dyn_cast_if_present<RegionBranchOpInterface>(owner);
+  if (!branch)
+    return getControlFlowPredecessors(value);
+  RegionBranchInverseSuccessorMapping operands;
+  branch.getSuccessorInputOperandMapping(operands);
+  return llvm::map_to_vector(operands.lookup(value), [](OpOperand *use) { return use->get(); });
+}
 
 extern "C" {
 MlirOperation atomicsPreviousOp(MlirOperation op) { return wrap(unwrap(op)->getPrevNode()); }
@@ -40,8 +55,8 @@ bool atomicsVisitSources(MlirValue handle, void (*visit)(MlirValue, void *), voi
     visit(wrap(view.getViewSource()), data);
     return true;
   }
-  std::optional<SmallVector<Value>> sources = getControlFlowPredecessors(value);
-  if (!sources || sources->empty())
+  std::optional<SmallVector<Value>> sources = predecessorsOf(value);
+  if (!sources || sources->empty() || llvm::is_contained(*sources, Value()))
     return false;
   for (Value source : *sources)
     visit(wrap(source), data);

@@ -161,3 +161,19 @@ fn every_spelling_of_a_kernel_gets_global_memory() {
         assert_contains(&remark, "in global memory");
     }
 }
+
+#[test]
+fn each_address_that_a_loop_carries_keeps_its_own_memory() {
+    let source = "func.func @k(%out: !llvm.ptr, %n: index, %v: i32) attributes {gpu.kernel} {
+        %slot = llvm.alloca %v x i32 : (i32) -> !llvm.ptr
+        %ends:2 = scf.for %i = %n to %n step %n iter_args(%a = %out, %b = %slot) -> (!llvm.ptr, !llvm.ptr) {
+          %0 = mem.rmw add relaxed device %v, %a : !llvm.ptr -> i32
+          %1 = mem.rmw add relaxed device %v, %b : !llvm.ptr -> i32
+          scf.yield %a, %b : !llvm.ptr, !llvm.ptr
+        }
+        return
+    }";
+    let remarks = remarks(&opt(&["--convert-atomic-to-nvptx", "--explain"], source));
+    assert_contains(&remarks[0], "in global memory");
+    assert_contains(&remarks[1], "in private memory");
+}
