@@ -3,7 +3,7 @@
 use crate::{Options, Target, query::applies};
 use indexmap::{IndexMap, IndexSet};
 use mlir_atomics_conversions::plan::{Outcome, Planner};
-use mlir_atomics_dialects::{Operation, Ordering, Query, RmwKind, Space};
+use mlir_atomics_dialects::{Operation, Ordering, Promise, Query, RmwKind, Space};
 use mlir_atomics_ir::{Shape, ValueType};
 use std::fmt::Write;
 
@@ -132,11 +132,14 @@ impl Matrix {
         let mut ways: Vec<String> = promises
             .map(|promise| format!("with `{promise}`"))
             .collect();
-        if is_native(Query {
+        let unused = Query {
             unused: true,
             ..query
-        }) {
+        };
+        if is_native(unused) {
             ways.push("if the result is unused".into());
+        } else if is_native(unused.assuming(Promise::Reduction)) {
+            ways.push("with `reduction`".into());
         }
         let (word, note) = match outcome(query) {
             Ok(Outcome::Plain | Outcome::Native) => return "native".into(),

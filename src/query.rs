@@ -77,12 +77,9 @@ impl Query {
         Self(dialects::Query { space, ..self.0 })
     }
 
-    /// With one more promise.
+    /// With one more promise. `reduction` counts only with [`unused`](Self::unused).
     pub fn assume(self, promise: Promise) -> Self {
-        Self(dialects::Query {
-            promises: self.0.promises.with(promise),
-            ..self.0
-        })
+        Self(self.0.assuming(promise))
     }
 
     /// Indivisible only over each element of its vector.
@@ -161,7 +158,7 @@ pub fn plan(query: Query, target: &Target, options: &Options) -> Result<Plan, Re
     }
     let plan = planner
         .plan(query)
-        .map_err(|refusal| Refusal(refusal.to_string()))?;
+        .map_err(|refusal| Refusal(format!("{refusal}{}", planner.advice(query))))?;
     Ok(Plan {
         outcome: plan.outcome(),
         faster_with: planner.faster_with(query),

@@ -9,7 +9,8 @@
 
 namespace mlir_atomics {
 static constexpr StringRef knownPromises[] = {
-    "reassoc", "no_nan", "skip_unchanged", "float_neighbour", "coarse_grained", "not_remote"};
+    "reassoc",        "no_nan",     "skip_unchanged", "float_neighbour",
+    "coarse_grained", "not_remote", "reduction"};
 
 static ParseResult parsePromises(OpAsmParser &parser, ArrayAttr &promises) {
   SmallVector<Attribute> words;

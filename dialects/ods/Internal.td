@@ -20,5 +20,7 @@ def Internal_Dialect : Dialect {
       // On a helper for LLVM IR input: where each of its parameters may point.
       "::mlir::DenseI64ArrayAttr":$origins,
       // On a helper: why its lanes may not merge. It is empty if they may.
-      "::mlir::StringAttr":$merging_obstacle);
+      "::mlir::StringAttr":$merging_obstacle,
+      // On a helper or an update: why `reduction` is not acted on there. It is empty if it may be.
+      "::mlir::StringAttr":$reduction_obstacle);
 }

@@ -7,5 +7,6 @@ pub const LLVM_DENORMALS: &str = "atomic_internal.llvm_denormals";
 pub const CALLED_AS_IS: &str = "atomic_internal.called_as_is";
 pub const ORIGINS: &str = "atomic_internal.origins";
 pub const MERGING_OBSTACLE: &str = "atomic_internal.merging_obstacle";
+pub const REDUCTION_OBSTACLE: &str = "atomic_internal.reduction_obstacle";
 
 mlir_atomics_ir::dialect_handle!(dialect = mlirGetDialectHandle__atomic_internal__);

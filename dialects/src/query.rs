@@ -69,6 +69,10 @@ pub struct Query {
     pub llvm_denormals: bool,
     /// An update's body computes on floats with the exponent range of `f32`.
     pub f32_math: bool,
+    /// Its kernel was seen to break `reduction`, or to have something that rules that out.
+    pub reduction_withheld: bool,
+    /// It is one element of a memref whose last stride is 1.
+    pub contiguous: bool,
 }
 
 impl Query {
@@ -91,6 +95,8 @@ impl Query {
             exact_denormals: false,
             llvm_denormals: false,
             f32_math: false,
+            reduction_withheld: false,
+            contiguous: false,
         }
     }
 
@@ -113,10 +119,45 @@ impl Query {
         }
     }
 
-    /// Without `skip_unchanged`, so that an op which is already legal is not rewritten again.
+    /// Without the promises that allow skipping, so that an op which is already legal is not
+    /// rewritten again.
     pub fn without_skipping(self) -> Self {
-        let promises = self.promises.without(Promise::SkipUnchanged);
+        let promises = (self.promises.without(Promise::SkipUnchanged)).without(Promise::Reduction);
         Self { promises, ..self }
+    }
+
+    pub fn assuming(self, promise: Promise) -> Self {
+        let promises = self.promises.with(promise);
+        Self { promises, ..self }
+    }
+
+    /// Whether it reads and may write, as one step.
+    pub fn is_update(self) -> bool {
+        !matches!(
+            self.operation,
+            Operation::Load | Operation::Store | Operation::Fence
+        )
+    }
+
+    /// Whether `reduction` would be acted on, if it were promised.
+    pub fn suits_reduction(self) -> bool {
+        self.is_update()
+            && self.is_relaxed_and_not_volatile()
+            && self.unused
+            && !self.reduction_withheld
+    }
+
+    /// Whether `reduction` is promised, and acted on.
+    pub fn is_reduction(self) -> bool {
+        self.promises.has(Promise::Reduction) && self.suits_reduction()
+    }
+
+    /// The promises that tables see: with what `reduction` allows, or without it if it is ignored.
+    pub fn promises_in_force(self) -> Promises {
+        match self.is_reduction() {
+            true => self.promises.with(Promise::SkipUnchanged),
+            false => self.promises.without(Promise::Reduction),
+        }
     }
 
     pub fn kind(self) -> Option<RmwKind> {

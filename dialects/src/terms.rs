@@ -33,9 +33,9 @@ const ORDERING_WORDS: [Word; 2] = [
     }),
 ];
 
-const ACCESS_WORDS: [Word; 17] = [
+const ACCESS_WORDS: [Word; 18] = [
     ("may_skip", |q| {
-        q.is_relaxed_and_not_volatile() && q.promises.has(Promise::SkipUnchanged)
+        q.is_relaxed_and_not_volatile() && q.promises_in_force().has(Promise::SkipUnchanged)
     }),
     ("may_merge", |q| {
         q.is_relaxed_and_not_volatile() && q.merging != Merging::Off
@@ -49,6 +49,7 @@ const ACCESS_WORDS: [Word; 17] = [
     ("f32_math", computes_in_f32),
     ("tested", |q| q.tested),
     ("seed", |q| q.seed),
+    ("contiguous", |q| q.contiguous),
     ("misaligned", |q| q.short_alignment.is_some()),
     ("exact_denormals", |q| q.exact_denormals),
     ("llvm_denormals", |q| q.llvm_denormals),
@@ -82,7 +83,7 @@ impl Query {
             Shape::Scalar => facts.word(element),
             _ => facts,
         };
-        let promises = self.promises.iter().map(Promise::name);
+        let promises = self.promises_in_force().iter().map(Promise::name);
         (promises.chain(self.kind().map(RmwKind::name))).fold(facts, Facts::word)
     }
 }

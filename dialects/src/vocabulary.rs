@@ -118,6 +118,9 @@ keywords! {
         CoarseGrained,
         /// The memory is not the host's or a peer device's.
         NotRemote,
+        /// From the kernel's start to its end, this memory is touched only by relaxed updates with
+        /// this same operation, whose results are unused. Nothing reads it or waits on it.
+        Reduction,
     }
 }
 

@@ -16,6 +16,8 @@ bitflags::bitflags! {
         const FENCE = 1 << 2;
         /// Need other lanes to run it too.
         const LANES = 1 << 3;
+        /// Acquire or release, as an atomic whose ordering we do not read.
+        const ORDERING = 1 << 4;
     }
 }
 
@@ -24,6 +26,8 @@ impl Effects {
     pub const ANYTHING: Self = Self::all();
     /// A load or a store, which traps on a bad address.
     pub const ACCESS: Self = Self::TRAP.union(Self::MEMORY);
+    /// An atomic that may have any ordering.
+    pub const ORDERED_ACCESS: Self = Self::ACCESS.union(Self::ORDERING);
     /// A barrier of a workgroup, or an access that its lanes make together.
     pub const JOINT_ACCESS: Self = Self::ACCESS.union(Self::LANES);
 }
@@ -43,6 +47,7 @@ static LISTED: LazyLock<NameTable<Effects>> = LazyLock::new(|| {
              llvm.intr.{assume,debugtrap,prefetch,stackrestore,stacksave,trap,ubsantrap}
              llvm.intr.{dbg,invariant,lifetime,masked,matrix}.*
              llvm.intr.experimental.noalias.scope.decl"),
+        (Effects::ORDERED_ACCESS, "memref.{atomic_rmw,generic_atomic_rmw}"),
         (Effects::LANES,
             "gpu.{all_reduce,rotate,shuffle,subgroup_broadcast,subgroup_reduce,warp_execute_on_lane_0}
              gpu.subgroup_mma_{compute,constant_matrix,elementwise}

@@ -83,6 +83,13 @@ fn queries() -> Vec<Query> {
                     },
                     Query {
                         unused: true,
+                        contiguous: true,
+                        per_element: false,
+                        promises: promises(&[Promise::Reduction, Promise::CoarseGrained]),
+                        ..base
+                    },
+                    Query {
+                        unused: true,
                         ordering: Ordering::SeqCst,
                         scope: Scope::System,
                         ..base

@@ -2,8 +2,8 @@
 
 use super::{KernelAnalysis, MlirProgram, Origins, Program, Vendors, function_of};
 use crate::plan::Planner;
-use mlir_atomics_dialects::{Query, Space, internal, views::MemAccess};
-use mlir_atomics_ir::{Error, Op, Type, Value};
+use mlir_atomics_dialects::{Ordering, Query, Space, internal, views::MemAccess};
+use mlir_atomics_ir::{Error, Op, Type, Value, ValueType};
 use rustc_hash::FxHashMap;
 
 /// Remembers answers, so it must not outlive a change to the IR.
@@ -12,6 +12,19 @@ pub struct AccessReader {
     needs_origins: FxHashMap<(*const Planner, Type), bool>,
     spaces: FxHashMap<(*const Planner, Type, Origins), Space>,
     obstacles: FxHashMap<Op, Option<String>>,
+}
+
+/// Fixes the verdict on `reduction` for an update, or for all in a function. A pass must do so
+/// before it hides the user's kernel, or adds accesses and fences of its own to it.
+pub fn record_reduction_verdict(op: Op, obstacle: Option<&str>) {
+    let text = op.context().string_attr(obstacle.unwrap_or_default());
+    op.set_attr(internal::REDUCTION_OBSTACLE, text);
+}
+
+fn is_contiguous_element(base: Type, accessed: ValueType) -> bool {
+    let has_unit_stride = |(strides, _): (Vec<_>, _)| strides.last() == Some(&Some(1));
+    base.strides_and_offset().is_some_and(has_unit_stride)
+        && base.element().value_type() == Ok(accessed)
 }
 
 impl AccessReader {
@@ -34,9 +47,42 @@ impl AccessReader {
         access.query = Query {
             space,
             short_alignment: short_alignment.map(|bytes| bytes as u32),
+            contiguous: is_contiguous_element(access.address.base.ty(), query.ty),
             ..query
         };
+        if access.query.is_reduction() {
+            access.query = self.with_reduction_verdict(op, access.query);
+        }
         Ok(access)
+    }
+
+    /// `read` does this for an op that claims `reduction`. Advice needs it for the others too.
+    pub fn with_reduction_verdict(&self, op: Op, query: Query) -> Query {
+        Query {
+            reduction_withheld: !query.suits_reduction() || self.kernel_obstacle(op).is_some(),
+            ..query
+        }
+    }
+
+    /// Why `reduction` is not acted on at the op, or would not be if it were promised.
+    pub fn reduction_obstacle(&self, op: Op, query: Query) -> Option<String> {
+        match query.strongest_ordering() {
+            Ordering::Relaxed if query.volatile => Some("this atomic is volatile".into()),
+            Ordering::Relaxed if !query.unused => Some("this atomic's result is used".into()),
+            Ordering::Relaxed => self.kernel_obstacle(op),
+            ordering => Some(format!("this atomic is {ordering}, not relaxed")),
+        }
+    }
+
+    fn kernel_obstacle(&self, op: Op) -> Option<String> {
+        let Some(function) = function_of(op) else {
+            return Some("it is in no function that we can read".into());
+        };
+        let recorded = |op: Op| op.string_attr(internal::REDUCTION_OBSTACLE);
+        match recorded(op).or_else(|| recorded(function)) {
+            Some(recorded) => Some(recorded).filter(|reason| !reason.is_empty()),
+            None => self.analysis.reduction_obstacle(op),
+        }
     }
 
     /// Why the lanes that run the op may not update memory for each other, if they may not.

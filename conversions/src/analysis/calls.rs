@@ -35,6 +35,20 @@ pub type Obstacles<P> = FxHashMap<
     Option<Obstacle<<P as Program>::Op, <P as Program>::Function>>,
 >;
 
+/// For each function, the one kernel that reaches it, or `None` if several do. A function that
+/// nothing calls counts as a kernel.
+pub type Owners<P> = FxHashMap<<P as Program>::Function, Option<<P as Program>::Function>>;
+
+impl<P: Program> Node<P> {
+    fn callers(&self) -> Vec<P::Function> {
+        self.calls.iter().map(|&(_, caller)| caller).collect()
+    }
+
+    fn callees(&self) -> Vec<P::Function> {
+        self.callees.clone()
+    }
+}
+
 impl<P: Program> CallGraph<P> {
     pub fn new(program: &P) -> Self {
         let (functions, mut nodes, mut calls) =
@@ -73,8 +87,7 @@ impl<P: Program> CallGraph<P> {
     }
 
     pub fn obstacles(&self) -> Obstacles<P> {
-        let callers = |node: &Node<P>| Vec::from_iter(node.calls.iter().map(|&(_, caller)| caller));
-        let callees = |node: &Node<P>| node.callees.clone();
+        let (callers, callees) = (Node::callers, Node::callees);
         let with_role =
             |role| move |function, node: &Node<P>| (node.role == role).then_some(function);
 
@@ -95,6 +108,34 @@ impl<P: Program> CallGraph<P> {
         reached
             .map(|function| (function, obstacle(function)))
             .collect()
+    }
+
+    /// Gives each function the mark of one that the same thread may run: the two share a caller.
+    pub fn alongside<Mark: Copy>(
+        &self,
+        own_mark: impl Fn(P::Function) -> Option<Mark>,
+    ) -> FxHashMap<P::Function, Mark> {
+        let reached = self.spread(|function, _| own_mark(function), Node::callers);
+        self.spread(|function, _| reached.get(&function).copied(), Node::callees)
+    }
+
+    /// A function's owner changes at most twice, so every edge is followed that often.
+    pub fn owners(&self) -> Owners<P> {
+        let entries = (self.nodes.iter())
+            .filter(|(_, node)| node.role == Role::Kernel || node.calls.is_empty());
+        let mut pending = Vec::from_iter(entries.map(|(&entry, _)| (entry, Some(entry))));
+        let mut owners = Owners::<P>::default();
+        while let Some((function, caller_owner)) = pending.pop() {
+            let owner = match owners.get(&function) {
+                None => caller_owner,
+                Some(&known) if known.is_some() && known != caller_owner => None,
+                Some(_) => continue,
+            };
+            owners.insert(function, owner);
+            let callees = self.node(function).map_or(Vec::new(), Node::callees);
+            pending.extend(callees.into_iter().map(|callee| (callee, owner)));
+        }
+        owners
     }
 
     /// Gives each function the mark of one that leads to it. Every edge is followed once.

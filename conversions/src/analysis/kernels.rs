@@ -4,8 +4,9 @@
 //! It must not outlive a change to the IR.
 
 use super::{
-    Definition, Origin, Origins, Passing, Program, Role,
+    Definition, MemoryUses, Origin, Origins, Passing, Program, Role, Use,
     calls::{CallGraph, Obstacle, Obstacles},
+    reduction::Reductions,
 };
 use rustc_hash::FxHashMap;
 use std::cell::OnceCell;
@@ -17,6 +18,7 @@ pub struct KernelAnalysis<P: Program> {
     pub program: P,
     calls: OnceCell<CallGraph<P>>,
     obstacles: OnceCell<Obstacles<P>>,
+    reductions: OnceCell<Reductions<P>>,
     origins: FxHashMap<P::Value, Origins>,
 }
 
@@ -30,6 +32,7 @@ impl<P: Program> KernelAnalysis<P> {
             program,
             calls: OnceCell::new(),
             obstacles: OnceCell::new(),
+            reductions: OnceCell::new(),
             origins: FxHashMap::default(),
         }
     }
@@ -51,6 +54,22 @@ impl<P: Program> KernelAnalysis<P> {
                 self.program.name(entry)
             ),
         })
+    }
+
+    /// Why `reduction` would not be acted on at an atomic in one of the functions, if it would not.
+    pub fn reduction_obstacle(&self, atomic: P::Op) -> Option<String>
+    where
+        P: MemoryUses,
+    {
+        let program = &self.program;
+        if !matches!(
+            program.use_of(atomic),
+            Some(Use::Update(..) | Use::Unwritten(_))
+        ) {
+            return Some("this atomic is no relaxed update with an unused result".into());
+        }
+        let reductions = (self.reductions).get_or_init(|| Reductions::new(program, self.calls()));
+        reductions.obstacle(program, atomic)
     }
 
     fn obstacles(&self) -> &Obstacles<P> {

@@ -94,7 +94,7 @@ impl MlirProgram {
     }
 
     /// The function that a call runs, unless the linker may choose another.
-    fn callee(&self, call: Op) -> Option<Op> {
+    pub(super) fn callee(&self, call: Op) -> Option<Op> {
         let is_final = |&function: &Op| {
             is_function(function)
                 && has_body(function)

@@ -8,11 +8,12 @@ mod kernels;
 mod mlir_program;
 mod origins;
 mod program;
+mod reduction;
 mod spaces;
 mod symbols;
 mod vendors;
 
-pub use accesses::AccessReader;
+pub use accesses::{AccessReader, record_reduction_verdict};
 pub use addresses::{address_sources, is_kernel_argument};
 pub use body::{
     BodyChecker, is_annotation, is_debug_info, never_returns, reverse_postorder, trapping_blocks,
@@ -21,5 +22,6 @@ pub use kernels::KernelAnalysis;
 pub use mlir_program::{MlirProgram, describe_at, function_of};
 pub use origins::{Origin, Origins};
 pub use program::{Definition, Event, Passing, Program, Role};
+pub use reduction::{Derivation, MemoryUses, Use, is_hint, is_unwritten_update};
 pub use symbols::{Symbols, callee_name, has_body, is_call, is_exit, is_local, module_of};
 pub use vendors::{Vendor, Vendors, call_attributes};

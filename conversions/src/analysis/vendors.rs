@@ -42,8 +42,9 @@ static SHARED: LazyLock<NameTable<Effects>> = LazyLock::new(|| {
         (Effects::TRAP, "julia.get_pgcstack"),
         (
             Effects::ACCESS,
-            "atomic.modify mem.{load,store,rmw,cmpxchg,update} julia.atomicmodify.*",
+            "atomic.modify mem.{load,store,rmw,cmpxchg,update}",
         ),
+        (Effects::ORDERED_ACCESS, "julia.atomicmodify.*"),
         // Lanes that were merged once are not merged again.
         (
             Effects::ANYTHING,

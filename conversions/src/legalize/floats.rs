@@ -22,6 +22,30 @@ pub fn pad(b: &Builder, planner: &Planner, access: &MemAccess) -> Vec<Value> {
         .collect()
 }
 
+/// Pads an element whose neighbour is in the same row of the memref. What lies outside may be of any
+/// type, and a memref may start anywhere in a word, so this is tested as the kernel runs.
+pub fn pad_inside(b: &Builder, planner: &Planner, access: &MemAccess) -> Vec<Value> {
+    let ([padded, alone], address) = (parts::padded_and_alone(access.query), &access.address);
+    let (dimension, index) = (address.indices.len() - 1, b.context().index_type());
+    let number = |value: i64| b.constant(index, value as u128);
+    let length = match address.base.ty().shape()[dimension] {
+        Some(length) => number(length),
+        None => (b
+            .op("memref.dim")
+            .operands(&[address.base, number(dimension as i64)]))
+        .value(index),
+    };
+    let is_low = b.compare_to(Predicate::Eq, address.word(b).1, 0);
+    let at_end = b.select(is_low, b.sub(length, number(1)), number(0));
+    let apply =
+        |b: &Builder, query| lower_instruction(b, planner, &access.with(query, &access.operands));
+    b.if_else(
+        b.compare(Predicate::Ne, address.indices[dimension], at_end),
+        |b| apply(b, padded),
+        |b, _| apply(b, alone),
+    )
+}
+
 /// Without NaNs, positive floats are ordered as signed integers, and negative ones against unsigned.
 pub fn extremum(b: &Builder, planner: &Planner, access: &MemAccess) -> Vec<Value> {
     let (ty, [positive, negative]) = (access.query.ty, parts::as_integers(access.query));

@@ -40,6 +40,8 @@ pub fn obstacle(
         Some(format!(
             "{trap} may trap or hang on a value that another lane computed"
         ))
+    } else if query.is_reduction() {
+        None
     } else {
         reader.merging_obstacle(op).map(String::from)
     }

@@ -5,6 +5,7 @@
 mod as_update;
 mod constants;
 mod floats;
+mod halves;
 mod loops;
 mod merge;
 mod padding;
@@ -15,14 +16,14 @@ mod split;
 mod subword;
 
 use crate::{
-    analysis::{AccessReader, BodyChecker, Symbols, callee_name},
+    analysis::{AccessReader, BodyChecker, Symbols, callee_name, is_unwritten_update},
     plan::{Action, Outcome, Planner, explain},
     rewrite::{BodyResult, SoftFloats, inline_body, narrow, zeros},
     setup::{Family, ResolvedTarget, Settings, Targets},
 };
 use indexmap::IndexMap;
 use mlir_atomics_dialects::{
-    Operation, Query,
+    Operation, Promise, Query,
     views::{MemAccess, fence_of, is_mem_atomic},
 };
 use mlir_atomics_ir::{Builder, Error, Op, Reported, Value, report_all};
@@ -37,10 +38,16 @@ pub fn legalize_mem(root: Op, settings: &Settings) -> Result<(), Reported> {
     let mut reader = AccessReader::new(root, settings.registry.vendors());
     let mut checker = BodyChecker::new(settings.registry.vendors());
     let ops = targets.ops(root, |op| is_mem_atomic(op) || op.name() == "atomic.modify")?;
+    let (needless, ops): (Vec<Op>, Vec<Op>) =
+        (ops.into_iter()).partition(|&op| is_needless_load(op, settings, &reader));
     let planned = report_all(ops.into_iter().map(|op| {
         let target = targets.of(op)?;
         let planner = &target.planner;
         let (query, may_trap) = query_of(op, &target, &mut reader, &mut checker)?;
+        let query = match settings.explain {
+            true => reader.with_reduction_verdict(op, query),
+            false => query,
+        };
         let simpler = constants::simpler_instruction(op, query, planner);
         let (query, operand) = simpler.map_or((query, None), |(query, bits)| (query, Some(bits)));
         let asked = Query {
@@ -49,9 +56,13 @@ pub fn legalize_mem(root: Op, settings: &Settings) -> Result<(), Reported> {
         };
         let obstacle = merge::obstacle(op, asked, may_trap, planner, &mut reader);
         let query = if obstacle.is_none() { asked } else { query };
-        let plan = planner
-            .plan(query)
-            .map_err(|refusal| op.error(refusal.to_string()))?;
+        let plan = planner.plan(query).map_err(|refusal| {
+            let advice = planner.advice(reader.with_reduction_verdict(op, query));
+            op.error(format!(
+                "{refusal}{advice}{}",
+                unkept_promise(op, query, &reader)
+            ))
+        })?;
         if settings.deny_loops && plan.outcome() == Outcome::Loop {
             return Err(op.error(format!("--deny=cas-loop: {}", explain(planner, &plan))));
         }
@@ -60,8 +71,9 @@ pub fn legalize_mem(root: Op, settings: &Settings) -> Result<(), Reported> {
                 format!("; lanes do not merge, as {why}")
             });
             let replaced = operand.map_or("", |_| "; the constant operand makes it this kind");
+            let unkept = unkept_promise(op, query, &reader);
             op.location()
-                .emit_remark(&(explain(planner, &plan) + replaced + &withheld));
+                .emit_remark(&(explain(planner, &plan) + replaced + &withheld + &unkept));
         }
         Ok((op, query, operand, target, plan))
     }))?;
@@ -82,7 +94,26 @@ pub fn legalize_mem(root: Op, settings: &Settings) -> Result<(), Reported> {
             rewrite(op, access, target, &checker.symbols);
         }
     }
+    needless.into_iter().for_each(Op::erase);
     Ok(())
+}
+
+/// Whether the op is the load that folding left where a reduction does not write.
+fn is_needless_load(op: Op, settings: &Settings, reader: &AccessReader) -> bool {
+    let holds = |MemAccess { query, .. }| {
+        (query.promises.union(settings.plan.promises)).has(Promise::Reduction)
+            && reader.reduction_obstacle(op, query).is_none()
+    };
+    is_unwritten_update(op) && MemAccess::of(op).is_ok_and(holds)
+}
+
+/// What to add to a message on an update that claims `reduction` in vain. It is empty otherwise.
+fn unkept_promise(op: Op, query: Query, reader: &AccessReader) -> String {
+    let is_claimed = query.is_update() && query.promises.has(Promise::Reduction);
+    let obstacle = is_claimed.then(|| reader.reduction_obstacle(op, query));
+    (obstacle.flatten()).map_or(String::new(), |why| {
+        format!("; the promise reduction is not acted on, as {why}")
+    })
 }
 
 /// Hands each target the intrinsics of its own that a front end wrote.
@@ -202,6 +233,8 @@ fn lower(b: &Builder, planner: &Planner, access: &MemAccess, body: BuildBody) ->
         Action::Merge => merge::merge(b, planner, access),
         Action::Serial => merge::serial(b, planner, access, body),
         Action::Pad => floats::pad(b, planner, access),
+        Action::PadInside => floats::pad_inside(b, planner, access),
+        Action::Halves => halves::halves(b, planner, access),
         Action::Split => split::split(b, planner, access, body),
         Action::Widen => subword::widen(b, planner, access, body),
         Action::Loop => loops::update(b, planner, access, body),

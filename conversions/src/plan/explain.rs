@@ -1,6 +1,6 @@
 //! Puts a plan into words.
 
-use super::{Action, Outcome, Plan, Planner};
+use super::{Action, Outcome, Plan, Planner, Rule};
 use mlir_atomics_dialects::{Promise, Query};
 use std::fmt::Write;
 
@@ -10,6 +10,9 @@ pub fn explain(planner: &Planner, plan: &Plan) -> String {
     let outcome = match plan.outcome() {
         Outcome::Plain => "plain accesses",
         Outcome::Native => "a native instruction",
+        Outcome::Loop if loops_only_at_ends(plan) => {
+            "a native instruction, or a loop for a word that leaves its row of the memref"
+        }
         Outcome::Loop => "a compare-exchange loop",
     };
     let mut text = format!("on {}, this {query} becomes {outcome}", planner.target);
@@ -54,7 +57,22 @@ pub fn explain(planner: &Planner, plan: &Plan) -> String {
     text
 }
 
+fn loops_only_at_ends(plan: &Plan) -> bool {
+    let is_loop = |rule: &Rule| matches!(rule.action, Action::Loop | Action::Looping);
+    plan.has(Action::PadInside) && !plan.steps.iter().any(is_loop)
+}
+
 impl Planner {
+    /// What to add to the refusal of an operation that `reduction` would allow. It is empty otherwise.
+    pub fn advice(&self, refused: Query) -> &'static str {
+        match self.plan(refused.assuming(Promise::Reduction)) {
+            Ok(_) => {
+                ", or promise `reduction` if its kernel only ever updates this memory in this way"
+            }
+            Err(_) => "",
+        }
+    }
+
     /// The promises that would each give the operation a faster plan.
     pub fn faster_with(&self, query: Query) -> Vec<Promise> {
         let cost = |query| {
@@ -63,12 +81,13 @@ impl Planner {
             Some((plan.outcome(), !skips, !plan.has(Action::Merge)))
         };
         let is_faster = |&promise: &Promise| {
-            let promised = Query {
-                promises: query.promises.with(promise),
-                ..query
+            // `reduction` says a lot, so it is named only where a narrower promise does less.
+            let rival = match promise {
+                Promise::Reduction => query.assuming(Promise::SkipUnchanged),
+                _ => query,
             };
-            cost(promised)
-                .zip(cost(query))
+            cost(query.assuming(promise))
+                .zip(cost(rival))
                 .is_some_and(|(with, without)| with < without)
         };
         Promise::ALL.iter().copied().filter(is_faster).collect()

@@ -1,7 +1,7 @@
 //! The operations that each action needs. The legalizer builds exactly these.
 
 use super::{Action, LoopPlan, Planner, Rule};
-use mlir_atomics_dialects::{Merging, Operation, Query, RmwKind::*, Scope, Space};
+use mlir_atomics_dialects::{Merging, Operation, Promise, Query, RmwKind::*, Scope, Space};
 use mlir_atomics_ir::ValueType;
 
 /// The operations that an action turns its own into, the main one first.
@@ -14,6 +14,8 @@ pub fn of(planner: &Planner, Rule { query, action, .. }: Rule) -> Vec<Query> {
         Action::Merge => vec![alone(query)],
         Action::Serial => serial_parts(planner, query),
         Action::Pad => vec![as_pair(query)],
+        Action::PadInside => padded_and_alone(query).into(),
+        Action::Halves => halves(query).into(),
         Action::Split => vec![piece(query)],
         Action::Widen => word_parts(planner, query),
         Action::Loop => LoopPlan::for_update(planner, query).parts(),
@@ -38,8 +40,28 @@ pub fn as_pair(query: Query) -> Query {
     Query {
         ty: query.ty.with_lanes(2),
         per_element: true,
+        contiguous: false,
         ..with_word_scope(query)
     }
+}
+
+/// The operations for an element whose word lies inside its memref, and for one whose word does not.
+pub fn padded_and_alone(query: Query) -> [Query; 2] {
+    let query = Query {
+        contiguous: false,
+        ..alone(query)
+    };
+    [query.assuming(Promise::FloatNeighbour), query]
+}
+
+/// The updates of the low and the high half. An add finds its carry from the low half's old value.
+pub fn halves(query: Query) -> [Query; 2] {
+    let high = Query {
+        contiguous: false,
+        ..(query.without_skipping()).becomes(query.operation, ValueType::int(32))
+    };
+    let unused = query.kind() != Some(Add);
+    [Query { unused, ..high }, high]
 }
 
 /// Threads outside the access's scope may own the other bytes of its word, and the access must be
@@ -98,6 +120,7 @@ pub fn piece(query: Query) -> Query {
     Query {
         ty,
         per_element: lanes > 1,
+        contiguous: false,
         short_alignment: (query.short_alignment).filter(|&bytes| bytes < ty.stored_bits() / 8),
         ..query
     }

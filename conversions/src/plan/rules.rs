@@ -20,6 +20,8 @@ pub enum Action {
     Skip,
     LoadFirst,
     Pad,
+    PadInside,
+    Halves,
     AsInteger,
     Merge,
     Serial,

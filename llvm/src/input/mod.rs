@@ -4,6 +4,7 @@ mod inline;
 mod parsed;
 mod program;
 mod sites;
+mod uses;
 
 pub use inline::translate_outlined;
 pub use parsed::{Input, Outlined};

@@ -132,6 +132,19 @@ impl<'c> Input<'c> {
         finders: &[FindGroup],
     ) -> Result<(Outlined<'c>, ir::Module<'c>), Reported> {
         let sites = sites::find(&self.module, self.registry, finders);
+        let state = self.state.0;
+        let place = |instruction| unsafe {
+            Location::from_raw(atomicsInputPlace(state, instruction))
+                .expect("the file is the last resort")
+        };
+        // This depends on the other atomics, so it is judged while they are all in place.
+        let whole = self.analysis(&place);
+        let verdicts = Vec::from_iter(
+            sites
+                .iter()
+                .map(|site| whole.reduction_obstacle(site.atomic)),
+        );
+
         let mut functions = Vec::with_capacity(sites.len());
         self.attempt(|state| {
             for site in &sites {
@@ -142,19 +155,9 @@ impl<'c> Input<'c> {
             Some(())
         })?;
 
-        let place = |instruction| unsafe {
-            Location::from_raw(atomicsInputPlace(self.state.0, instruction))
-                .expect("the file is the last resort")
-        };
-        let mut analysis = KernelAnalysis::new(LlvmProgram::new(
-            &self.module,
-            self.registry.vendors(),
-            &place,
-        ));
-        let facts = sites
-            .iter()
-            .zip(functions)
-            .map(|(site, helper)| SiteFacts::new(&mut analysis, site, helper));
+        let mut analysis = self.analysis(&place);
+        let facts = (sites.iter().zip(functions).zip(verdicts))
+            .map(|((site, helper), verdict)| SiteFacts::new(&mut analysis, site, helper, verdict));
         let facts = HashMap::<_, _>::from_iter(facts.map(|facts| (facts.helper.clone(), facts)));
 
         let helpers = self.attempt(|state| unsafe {
@@ -169,6 +172,17 @@ impl<'c> Input<'c> {
             }
         }
         Ok((Outlined(self), helpers))
+    }
+
+    fn analysis<'a>(
+        &'a self,
+        place: &'a dyn Fn(LlvmValue) -> Location,
+    ) -> KernelAnalysis<LlvmProgram<'a>> {
+        KernelAnalysis::new(LlvmProgram::new(
+            &self.module,
+            self.registry.vendors(),
+            place,
+        ))
     }
 
     /// Runs a step of the glue, which gives `None` after a diagnostic.

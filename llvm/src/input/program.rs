@@ -70,7 +70,7 @@ impl<'a> LlvmProgram<'a> {
 }
 
 /// The function that a call runs, unless the linker may choose another.
-fn defined_callee(call: LlvmValue) -> Option<LlvmValue> {
+pub fn defined_callee(call: LlvmValue) -> Option<LlvmValue> {
     call.called_function()
         .filter(|function| function.has_body() && !function.is_replaceable())
 }

@@ -3,7 +3,7 @@
 use super::program::LlvmProgram;
 use crate::module::{LlvmValue, Module, Opcode};
 use mlir_atomics_conversions::{
-    analysis::{KernelAnalysis, Origin},
+    analysis::{KernelAnalysis, Origin, record_reduction_verdict},
     setup::Registry,
 };
 use mlir_atomics_dialects::internal;
@@ -49,6 +49,7 @@ pub struct SiteFacts {
     pub helper: String,
     origins: Vec<i64>,
     merging_obstacle: String,
+    reduction_obstacle: Option<String>,
 }
 
 impl SiteFacts {
@@ -56,6 +57,7 @@ impl SiteFacts {
         analysis: &mut KernelAnalysis<LlvmProgram>,
         site: &AtomicSite,
         helper: LlvmValue,
+        reduction_obstacle: Option<String>,
     ) -> Self {
         let mut origins = |parameter: LlvmValue| match parameter.pointer_space() {
             Some(_) => analysis.origins(parameter),
@@ -70,6 +72,7 @@ impl SiteFacts {
                     .map(|parameter| origins(parameter).bits() as i64),
             ),
             merging_obstacle: analysis.merging_obstacle(site.function).unwrap_or_default(),
+            reduction_obstacle,
         }
     }
 
@@ -80,5 +83,6 @@ impl SiteFacts {
             internal::MERGING_OBSTACLE,
             context.string_attr(&self.merging_obstacle),
         );
+        record_reduction_verdict(helper, self.reduction_obstacle.as_deref());
     }
 }

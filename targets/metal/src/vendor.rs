@@ -14,7 +14,7 @@ pub const VENDOR: Vendor = Vendor {
 
 static EFFECTS: LazyLock<NameTable<Effects>> = LazyLock::new(|| {
     NameTable::new(&[
-        (Effects::ACCESS, "air.atomic.{global,local}.*"),
+        (Effects::ORDERED_ACCESS, "air.atomic.{global,local}.*"),
         (Effects::JOINT_ACCESS, "air.{wg,simdgroup}.barrier"),
         (Effects::LANES,
             "air.simd_{sum,product,min,max,and,or,xor,all,any,ballot,active_threads_mask,is_first}.*

@@ -52,7 +52,12 @@ fn statement_effects(statement: &str) -> Option<Effects> {
         None | Some(".reg") => Some(Effects::NONE),
         // Other assembly languages have `mov` and `add` too, but without a type after a dot.
         Some(opcode) if !opcode.contains('.') && !matches!(opcode, "bra" | "trap" | "exit") => None,
-        Some(opcode) => OPCODES.get(opcode),
+        Some(opcode) => {
+            let orders = |part| matches!(part, "acquire" | "release" | "acq_rel");
+            let mut effects = OPCODES.get(opcode)?;
+            effects.set(Effects::ORDERING, opcode.split('.').any(orders));
+            Some(effects)
+        }
     }
 }
 
@@ -75,6 +80,7 @@ mod tests {
                 Effects::ACCESS,
             ),
             ("shfl.sync.idx.b32 $0, $1, 0, 31, -1;", Effects::LANES),
+            ("ld.acquire.gpu.b32 $0, [$1];", Effects::ORDERED_ACCESS),
             ("bar.sync 0;", Effects::JOINT_ACCESS),
         ] {
             assert_eq!(effects(text), Some(expected), "{text}");

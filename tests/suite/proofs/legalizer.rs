@@ -62,6 +62,12 @@ fn function(name: &str, operation: &str, ty: &str, suffix: &str) -> String {
             "%old, %new",
             format!("{ty}, {ty}"),
         ),
+        // The promise is ignored on an op whose result is used.
+        kind if suffix.contains("reduction") => (
+            format!("%old = mem.rmw {kind} {order} %a, {place}"),
+            "%a",
+            ty.into(),
+        ),
         kind => (
             format!("%old = mem.rmw {kind} {order} %a, {place}"),
             "%old",
@@ -172,6 +178,16 @@ fn a_widened_access_keeps_the_other_bytes_of_its_word() {
         },
     ];
     prove_all("widen", &rewrites);
+}
+
+#[test]
+fn the_halves_of_a_wide_update_make_the_whole() {
+    let rewrites = ["assume(reduction)", "if %c assume(reduction)"].map(|suffix| Rewrite {
+        targets: &["metal-3.2"],
+        suffix,
+        ..row("add sub and or xor", "i64 index vector<2xi64>", "-> i32")
+    });
+    prove_all("halves", &rewrites);
 }
 
 #[test]

@@ -34,6 +34,8 @@ struct Layout {
     scalars: Vec<Scalar>,
     /// The bytes before and after it, as integers unless a promise gives them a type.
     neighbour: Scalar,
+    /// Whether an update that changes nothing may leave memory alone.
+    may_skip: bool,
 }
 
 /// What can be seen of one run.
@@ -64,6 +66,7 @@ fn try_proving(solver: &mut Solver, before: Op, after: Op, inputs: Inputs) -> En
             start,
             scalars: scalars.clone(),
             neighbour,
+            may_skip: has_promise(access, "reduction"),
         };
         let (fault, untried) = find_fault(before, after, &layout, inputs)?;
         return Ok(match (solver.can_hold(fault), untried) {
@@ -107,7 +110,8 @@ fn find_fault(
         if address.is_some() && *address != allowed.machine.memory.address {
             return Err("a second address".into());
         }
-        for (fault, difference) in faults.iter_mut().zip(differences(&allowed, &actual)) {
+        let differences = differences(&allowed, &actual, layout.may_skip);
+        for (fault, difference) in faults.iter_mut().zip(differences) {
             *fault = *fault & difference & !allowed.machine.undefined;
         }
         untried = untried.or(allowed.machine.choices.untried);
@@ -142,7 +146,7 @@ fn run(function: Op, arguments: &[Lanes], layout: &Layout, choices: Choices) -> 
 }
 
 /// Where each value differs, then where what happened does.
-fn differences(allowed: &Outcome, actual: &Outcome) -> Vec<Term> {
+fn differences(allowed: &Outcome, actual: &Outcome, may_skip: bool) -> Vec<Term> {
     let (before, after) = (&allowed.machine, &actual.machine);
     let value = |(&(x, scalar), &(y, _)): (&(Lane, Scalar), &(Lane, Scalar))| {
         // NaN payloads are unspecified.
@@ -150,12 +154,16 @@ fn differences(allowed: &Outcome, actual: &Outcome) -> Vec<Term> {
             format_of(scalar).map_or(truth(false), |it| it.is_nan(x.bits) & it.is_nan(y.bits));
         !before.aborted & !x.poison & (y.poison | !(x.bits.equals(y.bits) | are_nans))
     };
+    let access = |allowed: Term, actual: Term| match may_skip {
+        true => actual & !allowed,
+        false => !allowed.equals(actual),
+    };
     let events = any([
         after.undefined,
         !before.aborted.equals(after.aborted),
         !before.had_effect.equals(after.had_effect),
-        !before.memory.touched.equals(after.memory.touched),
-        !before.memory.written.equals(after.memory.written),
+        access(before.memory.touched, after.memory.touched),
+        access(before.memory.written, after.memory.written),
     ]);
     let values = allowed.values.iter().zip(&actual.values).map(value);
     values.chain([events]).collect()
