@@ -7,6 +7,9 @@ LLVM_PACKAGES="llvm-22-dev llvm-22-tools libmlir-22-dev mlir-22-tools clang-22 l
   lld-22 libpolly-22-dev"
 # What LLVM's static libraries link against.
 LIBRARY_PACKAGES="libzstd-dev zlib1g-dev libxml2-dev libffi-dev"
+# The tests run Metal's kernels on the CPU, through Vulkan.
+VULKAN_PACKAGES="mesa-vulkan-drivers spirv-tools libvulkan-dev"
+METAL2VULKAN_VERSION=0.1.0
 PATH=$PATH:${CARGO_HOME:-$HOME/.cargo}/bin
 scripts=$(dirname "$0")
 
@@ -42,7 +45,7 @@ add_llvm_repository() {
 }
 
 install_packages() {
-  wanted="$* $LIBRARY_PACKAGES"
+  wanted="$* $LIBRARY_PACKAGES $VULKAN_PACKAGES"
   { has cc && has c++; } || wanted="$wanted build-essential"
   has python3 || wanted="$wanted python3"
   has z3 || wanted="$wanted z3"
@@ -55,22 +58,28 @@ install_packages() {
   for package in $wanted; do
     is_installed "$package" || missing="$missing $package"
   done
-  # The tests read Metal's output with llvm-as-15. Newer distributions no longer have it.
-  # CI may not skip those tests, and its package lists may be empty until the update below.
-  if [ "${CI:-}" = true ] && ! has llvm-as-15; then
-    missing="$missing llvm-15"
-  fi
-  if [ -z "$missing" ] && { has llvm-as-15 || ! is_offered llvm-15; }; then
-    return
-  fi
+  # The tests read Metal's text with LLVM 15, and its libraries with LLVM 14. Newer distributions
+  # have neither. CI may not skip those tests, and its package lists may be empty until the update.
+  old_llvms=
+  for version in 14 15; do
+    has llvm-as-$version || old_llvms="$old_llvms llvm-$version"
+  done
+  for package in $old_llvms; do
+    if [ "${CI:-}" = true ] || is_offered "$package"; then
+      missing="$missing $package"
+    fi
+  done
+  [ -n "$missing" ] || return 0
 
   as_root apt-get update
   case $missing in
     *-22*) is_offered libmlir-22-dev || add_llvm_repository ;;
   esac
-  if ! has llvm-as-15 && is_offered llvm-15; then
-    missing="$missing llvm-15"
-  fi
+  for package in $old_llvms; do
+    if is_offered "$package"; then
+      missing="$missing $package"
+    fi
+  done
   # shellcheck disable=SC2086 # one word for each package
   apt_install $missing
 }
@@ -84,4 +93,11 @@ fi
 if ! has cargo; then
   installer=$(curl --proto '=https' -fsSL https://sh.rustup.rs)
   echo "$installer" | sh -s -- -y --no-modify-path
+fi
+
+# Only a test runs it, so its lack stops no build. The cache keeps it through `cargo clean`.
+translator=${XDG_CACHE_HOME:-$HOME/.cache}/mlir-atomics/metal2vulkan-$METAL2VULKAN_VERSION
+if has apt-get && [ ! -x "$translator/bin/metal2vulkan" ]; then
+  cargo install --locked --debug --root "$translator" "metal2vulkan@=$METAL2VULKAN_VERSION" ||
+    echo "setup: without metal2vulkan, the tests cannot run Metal's kernels" >&2
 fi

@@ -28,11 +28,17 @@ mod memory_faults;
 mod metal;
 #[cfg(target_arch = "x86_64")]
 mod metal_host;
+mod metal_runs;
+mod metallib;
+#[cfg(target_arch = "x86_64")]
+mod msl_runs;
+mod msl_source;
 mod mutated_inputs;
 mod nvptx;
 mod plugin;
 mod proofs;
 mod random_bodies;
+mod reduction;
 mod released;
 #[cfg(target_arch = "x86_64")]
 mod rounding;

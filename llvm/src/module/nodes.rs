@@ -36,7 +36,11 @@ impl MetadataItem {
                 let start = LLVMGetMDString(value, &mut length);
                 slice::from_raw_parts(start.cast(), length as usize).to_vec()
             }),
-            LLVMMetadataKind::LLVMMDTupleMetadataKind => Self::Node(MetadataNode(value)),
+            // LLVM's C API gives a node of one constant as that constant's metadata.
+            LLVMMetadataKind::LLVMMDTupleMetadataKind
+            | LLVMMetadataKind::LLVMConstantAsMetadataMetadataKind => {
+                Self::Node(MetadataNode(value))
+            }
             _ => Self::DebugInfo,
         }
     }

@@ -18,7 +18,7 @@ const ALIGN: u64 = 1;
 const BY_VALUE: u64 = 3;
 const NO_CAPTURE: u64 = 11;
 const READ_NONE: u64 = 20;
-const FLAGS: [(&str, u64); 22] = [
+const FLAGS: [(&str, u64); 21] = [
     ("alwaysinline", 2),
     ("inreg", 5),
     ("noalias", 9),
@@ -31,7 +31,6 @@ const FLAGS: [(&str, u64); 22] = [
     ("readonly", 21),
     ("signext", 24),
     ("zeroext", 34),
-    ("optnone", 37),
     ("convergent", 43),
     ("norecurse", 48),
     ("writeonly", 52),
