@@ -5,6 +5,7 @@ mod floats;
 mod host;
 mod integers;
 mod interpreter;
+mod msl;
 mod rounding;
 mod trial;
 
@@ -74,6 +75,33 @@ fn compiled_bodies_agree_with_the_interpreter() {
         count < BODIES || inputs > count * 40,
         "most inputs trap or give poison"
     );
+}
+
+#[test]
+fn bodies_printed_as_msl_agree_with_the_interpreter() {
+    let (first, count) = (
+        setting("RANDOM_BODIES_FROM", 0),
+        setting("RANDOM_BODIES", BODIES / 2),
+    );
+    // Some bodies need a load at device scope, which is refused before 3.2.
+    let targets = ["metal-4.1", "metal-3.2"].into_iter().cycle();
+    let (mut faults, mut tried) = (0, 0);
+    for (seeds, target) in Vec::from_iter(first..first + count)
+        .chunks(BATCH)
+        .zip(targets)
+    {
+        let trials: Vec<_> = seeds.iter().map(|&seed| Trial::new(seed)).collect();
+        let share: Vec<_> = trials.iter().filter(|trial| msl::accepts(trial)).collect();
+        for (trial, fault) in msl::faults(target, &share) {
+            let (seed, function) = (trial.seed, trial.function());
+            println!("Seed {seed} on {target}: {fault}\n{function}");
+            faults += 1;
+        }
+        tried += share.len() as u64;
+        println!("{tried} bodies as MSL, {faults} faults");
+    }
+    assert_eq!(faults, 0);
+    assert!(count < BODIES / 2 || tried > count / 3, "Metal takes too few");
 }
 
 #[test]
