@@ -13,6 +13,6 @@ pub use bits::{from_bits, reinterpret, to_bits, zeros};
 pub use inline::{BodyResult, inline_body, rename_exits};
 pub use lanes::Lanes;
 pub use narrow::narrow;
-pub use pointers::{Pointers, pointer_to};
+pub use pointers::{Element, Pointers, element_at, pointer_to};
 pub use soft_float::{Bf16Fault, SoftFloats};
 pub use vectors::{adjacent_elements, slice};

@@ -36,17 +36,46 @@ pub fn pointer_to(b: &Builder, address: &Address, planner: &Planner) -> Result<V
     compute(address, b, planner, &mut Pointers::default())
 }
 
-/// Computes the pointer through the memref's descriptor, which keeps its provenance.
+/// Where an element of a memref lies.
+pub struct Element {
+    /// The start of the memref's buffer.
+    pub base: Value,
+    /// How many elements come before it, unless it is always the first.
+    pub index: Option<Value>,
+    pub bytes: u32,
+}
+
+/// The address must be in a memref.
+pub fn element_at(b: &Builder, address: &Address, planner: &Planner) -> Result<Element, String> {
+    locate(address, b, planner, &mut Pointers::default())
+}
+
 fn compute(
     address: &Address,
     b: &Builder,
     planner: &Planner,
     known: &mut Pointers,
 ) -> Result<Value, String> {
-    let (context, memref) = (b.context(), address.base.ty());
-    let Some((strides, offset)) = memref.strides_and_offset() else {
+    if address.base.ty().strides_and_offset().is_none() {
         return Ok(address.base);
+    }
+    let Element { base, index, bytes } = locate(address, b, planner, known)?;
+    let element = match bytes {
+        ..=8 => b.context().int_type(bytes * 8),
+        _ => b.context().int_type(8).array(bytes),
     };
+    Ok(index.map_or(base, |index| b.offset_pointer(base, element, index)))
+}
+
+/// Reads the base from the memref's descriptor, which keeps its provenance.
+fn locate(
+    address: &Address,
+    b: &Builder,
+    planner: &Planner,
+    known: &mut Pointers,
+) -> Result<Element, String> {
+    let (context, memref) = (b.context(), address.base.ty());
+    let (strides, offset) = (memref.strides_and_offset()).ok_or("the layout is not strided")?;
     let pointer = context.pointer_type(planner.address_number(memref)?);
     let index = context.int_type(planner.index_bitwidth);
     let mut fields = vec![pointer, pointer, index];
@@ -77,12 +106,8 @@ fn compute(
         .stored_bits()
         .next_power_of_two()
         / 8;
-    let element = match bytes {
-        ..=8 => context.int_type(bytes * 8),
-        _ => context.int_type(8).array(bytes),
-    };
-    let sum = terms
+    let index = terms
         .into_iter()
         .reduce(|sum, term| b.binary("llvm.add", sum, term));
-    Ok(sum.map_or(base, |elements| b.offset_pointer(base, element, elements)))
+    Ok(Element { base, index, bytes })
 }

@@ -1,6 +1,7 @@
 //! Lowers the `mem` ops that derive one address from another.
 
-use crate::{plan::Planner, rewrite::Pointers, setup::ResolvedTarget};
+use super::word_index;
+use crate::{analysis::Symbols, plan::Planner, rewrite::Pointers, setup::ResolvedTarget};
 use mlir_atomics_dialects::{Space, mapping};
 use mlir_atomics_ir::{Builder, Op, Value};
 
@@ -9,8 +10,20 @@ pub fn is_derived_address(op: Op) -> bool {
 }
 
 /// `space` is the memory that the address is known to be in.
-pub fn lower(op: Op, space: Space, target: &ResolvedTarget) -> Result<(), String> {
+pub fn lower(
+    op: Op,
+    space: Space,
+    target: &ResolvedTarget,
+    symbols: &Symbols,
+) -> Result<(), String> {
     let (b, planner) = (Builder::before(op), &target.planner);
+    if op.name() == "mem.word"
+        && target.lowering.finds_words_by_index()
+        && let Some(results) = word_index::word_and_offset(op, planner, symbols)?
+    {
+        op.replace_with(&results);
+        return Ok(());
+    }
     let mut pointer = Pointers::default().of(op, planner)?;
     // The bits of a generic pointer would have to be computed from the real one.
     if pointer.ty().pointer_space() == Some(0) && matches!(space, Space::Global | Space::Workgroup)

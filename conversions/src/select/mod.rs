@@ -1,9 +1,10 @@
 //! `--convert-mem-to-target`: spells each legal `mem` op in its target's dialect.
 
 mod addresses;
+mod word_index;
 
 use crate::{
-    analysis::AccessReader,
+    analysis::{AccessReader, Symbols},
     plan::{Action, Planner},
     setup::{ResolvedTarget, Settings, Targets},
 };
@@ -40,6 +41,7 @@ pub fn convert_mem_to_target(root: Op, settings: &Settings) -> Result<(), Report
         Ok((op, space.map_err(|cause| op.error(cause))?, target))
     }))?;
 
+    let symbols = Symbols::default();
     // An address waits for the one that it is derived from.
     while let Some(&(first, ..)) = derived.first() {
         let is_ready = |op: Op| !op.operand(0).defining_op().is_some_and(is_derived_address);
@@ -49,7 +51,7 @@ pub fn convert_mem_to_target(root: Op, settings: &Settings) -> Result<(), Report
             return Err(first.error("this address is derived from itself").into());
         }
         for (op, space, target) in ready {
-            addresses::lower(op, space, &target).map_err(|cause| op.error(cause))?;
+            addresses::lower(op, space, &target, &symbols).map_err(|cause| op.error(cause))?;
         }
         derived = waiting;
     }

@@ -73,6 +73,8 @@ fn suffix(kind: RmwKind) -> String {
         Xchg => kind.to_string(),
         Fadd | Fsub => kind.name()[1..].into(),
         Umin | Umax => format!("{}.u", &kind.name()[1..]),
+        // The sign makes no difference. Apple emits both names, and some readers know only this one.
+        Sub | And | Or | Xor => format!("{kind}.u"),
         _ => format!("{kind}.s"),
     }
 }

@@ -3,13 +3,12 @@
 //! LLVM 22 prefers chains of byte offsets. A reader of AIR that takes a buffer's type from its
 //! addresses, such as metal2vulkan, refuses those or silently updates other memory.
 
-use super::{all_instructions, memory::is_plain_access};
+use super::{all_instructions, allowed::THREADGROUP_SPACE, memory::is_plain_access};
 use mlir_atomics_llvm::module::{Editor, LlvmType, LlvmValue, Module, Opcode::*, TypeShape};
 use std::collections::HashMap;
 
 /// How many offsets to join, which keeps the cost linear.
 const MOST_STEPS: usize = 16;
-const THREADGROUP_SPACE: u32 = 3;
 
 pub fn respell(module: &mut Module) -> Result<(), String> {
     let (instructions, e) = (all_instructions(module), module.editor());
@@ -58,7 +57,10 @@ impl Access {
         let element = ty.scalar();
         let is_number = matches!(
             element.shape(),
-            TypeShape::Half | TypeShape::BFloat | TypeShape::Float | TypeShape::Integer { bits: 8.. }
+            TypeShape::Half
+                | TypeShape::BFloat
+                | TypeShape::Float
+                | TypeShape::Integer { bits: 8.. }
         );
         is_number.then_some(Self {
             instruction,
@@ -94,11 +96,9 @@ fn declare_as_words(e: &Editor, accesses: &[Access]) {
             continue;
         }
         let (root, _) = root_and_steps(access.pointer());
-        let is_own = root.is_variable()
-            && root.is_local()
-            && root.pointer_space() == Some(THREADGROUP_SPACE)
+        let is_shared = root.pointer_space() == Some(THREADGROUP_SPACE)
             && root.initializer().is_some_and(LlvmValue::is_undefined);
-        if let Some(ty) = root.value_type().filter(|&ty| is_own && ty != word) {
+        if let Some(ty) = root.value_type().filter(|&ty| is_shared && ty != word) {
             let words = word.array(e.module().size_of(ty).div_ceil(4));
             if ty != words {
                 e.redeclare_variable(root, words);
@@ -121,7 +121,8 @@ fn typed_address(e: &Editor, access: Access) -> Option<LlvmValue> {
         [step] => step.accessed_type() == Some(step_type) && step.operands().len() == depth + 2,
         _ => false,
     };
-    if is_right {
+    // The rest of a long chain might end in a byte offset, after which another is unsafe.
+    if is_right || root.opcode() == Some(LLVMGetElementPtr) {
         return None;
     }
     let mut terms = Vec::new();
@@ -129,8 +130,12 @@ fn typed_address(e: &Editor, access: Access) -> Option<LlvmValue> {
         terms.extend(byte_terms(e, step)?);
     }
     let index = count_elements(e, terms, e.module().size_of(element) as i64)?;
-    let indices = [vec![long.zero(); depth], vec![index]].concat();
-    Some(e.gep(step_type, root, &indices))
+    // The builder would fold a variable's first element back into the variable.
+    let unfoldable = e.freeze(index);
+    let indices = [vec![long.zero(); depth], vec![unfoldable]].concat();
+    let address = e.gep(step_type, root, &indices);
+    e.replace(unfoldable, index);
+    Some(address)
 }
 
 /// How many arrays lie around `element` in `ty`, if it is made of nothing else.
@@ -171,7 +176,10 @@ fn scaled(index: LlvmValue, bytes: i64) -> Term {
         return (None, constant.wrapping_mul(bytes));
     }
     let operands = index.operands();
-    let factor = match (index.opcode(), operands.get(1).and_then(|it| it.as_integer())) {
+    let factor = match (
+        index.opcode(),
+        operands.get(1).and_then(|it| it.as_integer()),
+    ) {
         _ if index.ty().int_bits() != Some(64) => None,
         (Some(LLVMMul), factor) => factor,
         (Some(LLVMShl), Some(bits @ 0..63)) => Some(1 << bits),
