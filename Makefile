@@ -22,6 +22,21 @@ test-gpu: build
 	python3 tests/gpu/compile.py $(DIALECT_OPT) build/gpu-tests
 	python3 tests/gpu/run.py build/gpu-tests
 
+# The Metal tests for a Mac, which metal-bundle writes on Linux. See docs/metal-testing.md.
+METAL_BUNDLE ?= build/metal-tests
+.PHONY: metal-bundle test-metal
+metal-bundle: setup
+	@METAL_BUNDLE="$(METAL_BUNDLE)" $(CARGO) test --workspace --test suite -- --ignored write_for_a_mac
+
+# Needs a Mac with Apple's command line tools, and no LLVM or Rust.
+test-metal: build/launch-metal
+	python3 tests/metal/run.py "$(METAL_BUNDLE)" build/launch-metal
+
+build/launch-metal: tests/metal/launch.swift
+	@[ "$$(uname)" = Darwin ] || { echo "test-metal needs a Mac; here, run make metal-bundle" >&2; exit 1; }
+	@mkdir -p build
+	swiftc -o $@ tests/metal/launch.swift
+
 # The C API and the mlir-opt plugin, in one library. PROFILE=release optimises it.
 .PHONY: plugin
 plugin: setup

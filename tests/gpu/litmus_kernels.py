@@ -49,7 +49,9 @@ RENDEZVOUS = f"""%arrival = arith.addi %beside, %one : i32
   %next = arith.addi %poll, %c1 : i32
   scf.yield %next : i32
 }}
-%began = {CLOCK}
+"""
+
+WAIT_BY_CLOCK = f"""%began = {CLOCK}
 scf.while : () -> () {{
   %now = {CLOCK}
   %waited = arith.subi %now, %began : i32
@@ -116,6 +118,11 @@ class Litmus:
         return f"{self.shape}_{self.family}_{self.ordering}"
 
     @property
+    def weak_outcome(self) -> int:
+        """Of both sides together: neither saw the other, or a flag without payload."""
+        return 0 if self.shape == "sb" else 1
+
+    @property
     def forbids_weak(self) -> bool:
         if self.shape == "sb":
             return self.ordering == "seq_cst"
@@ -156,7 +163,7 @@ class Litmus:
             read(family, reading, "y", "flag") + receive + pack,
         )
 
-    def source(self) -> str:
+    def source(self, wait: str) -> str:
         arrays = ("memory", "gates", "xs", "ys", "delays", "outcomes", "met")
         parameters = ", ".join(f"%{array}: !llvm.ptr<1>" for array in arrays)
         preload = PRELOAD if self.shape == "mp_plain" else NO_PRELOAD
@@ -164,7 +171,7 @@ class Litmus:
             it + store("outcome", "outcomes", "t", "i32") for it in self.sides()
         )
         return f"""gpu.func @{self.name}({parameters}, %zero: i32, %one: i32) kernel {{
-{PROLOGUE}{preload}{RENDEZVOUS}scf.if %side {{
+{PROLOGUE}{preload}{RENDEZVOUS}{wait}scf.if %side {{
 {odd}}} else {{
 {even}}}
 {store("present", "met", "t", "i32")}gpu.return
@@ -175,5 +182,6 @@ class Litmus:
 TESTS = [Litmus(*it) for it in product(FAMILIES, ORDERINGS, SHAPES)]
 
 
-def source() -> str:
-    return gpu_module(SPIN_LOCK + "".join(test.source() for test in TESTS))
+def source(wait: str = WAIT_BY_CLOCK) -> str:
+    """`wait` holds a thread back for %delay, so that the sides race in many ways."""
+    return gpu_module(SPIN_LOCK + "".join(test.source(wait) for test in TESTS))

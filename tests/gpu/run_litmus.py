@@ -41,7 +41,7 @@ def count_outcomes(test: Litmus, module: cupy.RawModule) -> tuple[int, int, int]
         arrays = (memory, gates, *layout, outcomes[launch], met[launch])
         function((2 * PAIRS,), (BLOCK,), (*arrays, numpy.int32(0), numpy.int32(1)))
     either = outcomes[:, :, 0] | outcomes[:, :, 1]
-    weak = either == (0 if test.shape == "sb" else 1)
+    weak = either == test.weak_outcome
     together = (met == 2).all(axis=2)
     return int(weak.sum()), int((either & 1).sum()), int(together.sum())
 
