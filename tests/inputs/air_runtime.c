@@ -39,7 +39,9 @@ static void check_encodings(int order, int scope, int flags) {
 static void check_access(const uint8_t *memory, const void *address, unsigned size, int order,
                          int scope, int flags, bool is_volatile) {
   uintptr_t offset = (uintptr_t)address - (uintptr_t)memory;
+#ifndef ANY_MEMORY
   require(offset <= MEMORY_BYTES - size, "outside its address space");
+#endif
   require(offset % size == 0, "misaligned");
   check_encodings(order, scope, flags);
   require(MSL >= 41 || order == RELAXED, "an order before MSL 4.1");

@@ -28,6 +28,7 @@ mod memory_faults;
 mod metal;
 #[cfg(target_arch = "x86_64")]
 mod metal_host;
+mod metal_kernels;
 mod metal_runs;
 mod metallib;
 #[cfg(target_arch = "x86_64")]

@@ -127,7 +127,7 @@ fn link(module: &str, (msl, air): Versions) -> TempDir {
     clang
         .current_dir(folder.path())
         .args([format!("-DMSL={msl}"), format!("-DAIR={air}")])
-        .args(["air_runtime.c", "air_driver.c"].map(|name| inputs.join(name)))
+        .args(["air_runtime.c", "air_math.c", "air_driver.c"].map(|name| inputs.join(name)))
         .args([
             "module.ll",
             "-rdynamic",

@@ -1,6 +1,7 @@
 //! Random bodies, once compiled, do what an interpreter allows. See "Values" in docs/verification.md.
 #![cfg(target_arch = "x86_64")]
 
+mod air;
 mod floats;
 mod host;
 mod integers;
@@ -102,6 +103,29 @@ fn bodies_printed_as_msl_agree_with_the_interpreter() {
     }
     assert_eq!(faults, 0);
     assert!(count < BODIES / 2 || tried > count / 3, "Metal takes too few");
+}
+
+#[test]
+fn bodies_finished_as_air_agree_with_the_interpreter() {
+    let (first, count) = (
+        setting("RANDOM_BODIES_FROM", 0),
+        setting("RANDOM_BODIES", BODIES),
+    );
+    // 3.0 has no `bfloat`. The stand-in takes atomics in the form of AIR 2.9.
+    let old = "--target=metal-3.0,air=2.9";
+    let settings = [&["-O2"][..], &["-O2", old], &["-O0"]];
+    let turns = settings.into_iter().cycle();
+    let mut faults = 0;
+    for (seeds, flags) in Vec::from_iter(first..first + count).chunks(200).zip(turns) {
+        let trials: Vec<_> = seeds.iter().map(|&seed| Trial::new(seed)).collect();
+        let share: Vec<_> = trials.iter().filter(|trial| msl::accepts(trial)).collect();
+        for (trial, fault) in air::faults(flags, &share) {
+            let (seed, function) = (trial.seed, trial.function());
+            println!("Seed {seed} with {flags:?}: {fault}\n{function}");
+            faults += 1;
+        }
+    }
+    assert_eq!(faults, 0);
 }
 
 #[test]

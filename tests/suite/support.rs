@@ -4,6 +4,8 @@ pub mod bodies;
 #[cfg(target_arch = "x86_64")]
 pub mod differential;
 #[cfg(target_arch = "x86_64")]
+pub mod host_air;
+#[cfg(target_arch = "x86_64")]
 pub mod host_gpu;
 mod library;
 pub mod metallib;

@@ -74,18 +74,6 @@ impl Module {
         (self.function(name)).is_some_and(|function| !calls_of(function).is_empty())
     }
 
-    /// Renames a declaration, or merges it into the function that has the new name.
-    pub fn rename(&mut self, old: &str, new: &str) {
-        match (self.function(old), self.function(new)) {
-            (Some(old), Some(new)) if old != new => unsafe {
-                LLVMReplaceAllUsesWith(old, new);
-                LLVMDeleteFunction(old);
-            },
-            (Some(old), _) => unsafe { LLVMSetValueName2(old, new.as_ptr().cast(), new.len()) },
-            (None, _) => {}
-        }
-    }
-
     /// Erases a declaration with its calls, whose results become poison.
     pub fn erase_with_calls(&mut self, name: &str) {
         let Some(function) = self.function(name) else {
@@ -118,6 +106,18 @@ impl Module {
                 if LLVMGetTypeKind(ty) == LLVMTypeKind::LLVMPointerTypeKind {
                     LLVMAddAttributeAtIndex(function, index, self.attribute("captures"));
                 }
+            }
+        }
+    }
+
+    /// Keeps the optimiser from making calls of the C library, such as `tanf` or `strlen`.
+    pub fn forbid_library_calls(&mut self) {
+        const KEY: &str = "no-builtins";
+        unsafe {
+            let (key, length) = (KEY.as_ptr().cast(), KEY.len() as u32);
+            let attribute = LLVMCreateStringAttribute(self.context, key, length, key, 0);
+            for function in self.definitions() {
+                LLVMAddAttributeAtIndex(function.0, FUNCTION, attribute);
             }
         }
     }

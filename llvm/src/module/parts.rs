@@ -2,7 +2,7 @@
 //! followed by its instructions.
 #![allow(unsafe_code)]
 
-use super::{LlvmValue, Module, ffi::*};
+use super::{AttributePlace, LlvmAttribute, LlvmValue, Module, ffi::*};
 use llvm_sys::{
     bit_reader::LLVMParseBitcodeInContext2, bit_writer::LLVMWriteBitcodeToMemoryBuffer, core::*,
     prelude::*,
@@ -27,6 +27,18 @@ unsafe extern "C" {
     ) -> *mut c_char;
 }
 
+/// The attribute of the functions that were defined before parts were taken away.
+const HAD_BODY: &str = "atomics.had-body";
+
+impl LlvmValue {
+    /// Whether the input defines the function. The search for an error's place takes bodies away.
+    pub fn is_defined_in_input(self) -> bool {
+        let attributes = self.attributes_at(AttributePlace::Function);
+        let mut strings = attributes.into_iter().filter_map(LlvmAttribute::strings);
+        self.has_body() || strings.any(|[key, _]| key == HAD_BODY.as_bytes())
+    }
+}
+
 pub(crate) struct Part {
     /// The variable or function that it is, or is in.
     pub symbol: LlvmValue,
@@ -48,6 +60,7 @@ impl Module {
     /// `count` must not be more than it has.
     pub(crate) fn keep_first_parts(&mut self, count: usize) -> Result<(), String> {
         let raw = self.raw;
+        self.add_missing_attributes(&[(HAD_BODY, "true")]);
         unsafe { self.attempt(|| atomicsKeepFirstParts(raw, count)) }
     }
 

@@ -8,8 +8,6 @@ use llvm_sys::{
     core::*,
     debuginfo::LLVMStripModuleDebugInfo,
     error::{LLVMDisposeErrorMessage, LLVMGetErrorMessage},
-    ir_reader::LLVMParseIRInContext2,
-    linker::LLVMLinkModules2,
     prelude::*,
     target_machine::{LLVMCodeGenFileType, LLVMTargetMachineEmitToMemoryBuffer},
     transforms::pass_builder::*,
@@ -98,23 +96,6 @@ impl Module {
         match is_broken {
             true => Err(format!("the LLVM IR is invalid: {}", message.trim())),
             false => Ok(()),
-        }
-    }
-
-    /// Links in definitions, written in LLVM IR.
-    pub fn link_text(&mut self, text: &str) -> Result<(), String> {
-        let (raw, mut other, mut message) = (self.raw, null_mut(), null_mut());
-        unsafe {
-            let (start, name) = (text.as_ptr().cast(), c"definitions".as_ptr());
-            let buffer = LLVMCreateMemoryBufferWithMemoryRangeCopy(start, text.len(), name);
-            let failed = LLVMParseIRInContext2(self.context, buffer, &mut other, &mut message) != 0;
-            LLVMDisposeMemoryBuffer(buffer);
-            if failed {
-                return Err(take_message(message));
-            }
-            LLVMSetDataLayout(other, LLVMGetDataLayoutStr(raw));
-            LLVMSetTarget(other, LLVMGetTarget(raw));
-            self.attempt(|| _ = LLVMLinkModules2(raw, other))
         }
     }
 

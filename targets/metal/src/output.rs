@@ -85,6 +85,7 @@ impl Output for Metal {
     fn complete_module(&self, module: &mut Module) -> Result<(), String> {
         versions::reconcile(self, module)?;
         builtins::describe(module);
+        module.forbid_library_calls();
         Ok(())
     }
 

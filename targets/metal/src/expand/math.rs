@@ -12,6 +12,9 @@ const SPELLED_OUT: &str = "cbrt clampf erf erfc expm1 fpowi ipowi log1p sincos";
 const INEXACT: &str = "acos acosh asin asinh atan atan2 atanh cos cosh exp exp2 log log10 log2 \
     powf rsqrt sin sinh sqrt tan tanh";
 
+/// The tests that upstream lowers only up to one dimension.
+const CLASS_TESTS: &str = "isinf isnormal";
+
 fn is_listed(list: &str, op: Op) -> bool {
     let name = op.name().strip_prefix("math.");
     name.is_some_and(|name| list.split_whitespace().any(|listed| listed == name))
@@ -20,7 +23,11 @@ fn is_listed(list: &str, op: Op) -> bool {
 /// Gives an error for each op that it had to leave.
 pub fn expand(code: Op) -> Vec<Error> {
     let symbols = Symbols::default();
-    let ops = code.collect(|op| is_listed(SPELLED_OUT, op) || is_listed(INEXACT, op));
+    let ops = code.collect(|op| {
+        is_listed(SPELLED_OUT, op)
+            || is_listed(INEXACT, op)
+            || (is_listed(CLASS_TESTS, op) && op.result(0).ty().shape().len() > 1)
+    });
     let errors = ops.into_iter().map(|op| expand_op(op, &symbols).err());
     errors.flatten().collect()
 }
@@ -56,6 +63,10 @@ fn expand_op(op: Op, symbols: &Symbols) -> Result<(), Error> {
 
 /// The results of `op` on scalars. Those of a narrow float may be `f32`.
 fn scalar(b: &Builder, op: Op, scalars: &[Value], symbols: &Symbols) -> Result<Vec<Value>, Error> {
+    if is_listed(CLASS_TESTS, op) {
+        let flag = b.context().int_type(1);
+        return Ok(vec![b.op(op.name()).operands(scalars).value(flag)]);
+    }
     let name = op.name().trim_start_matches("math.");
     let keeps_half = is_listed(INEXACT, op) && scalars[0].ty().float() == Some(Float::F16);
     let widen = |&value: &Value| match value.ty().float_width().is_some() && !keeps_half {

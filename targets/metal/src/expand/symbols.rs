@@ -39,7 +39,7 @@ pub fn check(code: Op, platform: &Platform) -> Result<(), Reported> {
 }
 
 /// These have a refusal of their own.
-fn is_heap_call(name: &str) -> bool {
+pub fn is_heap_call(name: &str) -> bool {
     matches!(name, "malloc" | "free")
 }
 

@@ -1,6 +1,6 @@
 //! The ops of the `llvm` dialect that Metal cannot take, in any format.
 
-use crate::version::Version;
+use crate::{expand::symbols::is_heap_call, version::Version};
 use mlir_atomics_ir::{Attr, Block, Op, Type, Value};
 
 pub const BF16_ARITHMETIC: &str = "bf16 arithmetic needs MSL 3.1: use metal-3.1 or later";
@@ -39,7 +39,7 @@ pub fn check(op: Op, msl: Version) -> Result<(), String> {
         "atomicrmw" | "cmpxchg" | "fence" => LLVM_ATOMICS,
         "addrspacecast" => SPACE_CASTS,
         "inline_asm" => INLINE_ASSEMBLY,
-        "call" if matches!(callee().as_deref(), Some("malloc" | "free")) => HEAP,
+        "call" if callee().is_some_and(|name| is_heap_call(&name)) => HEAP,
         "call" if callee().as_deref() == Some("memrefCopy") => {
             "Metal cannot copy a strided memref: use linalg.copy"
         }

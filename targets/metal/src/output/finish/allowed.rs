@@ -13,7 +13,7 @@ use crate::{
 use mlir_atomics_llvm::module::{LlvmType, LlvmValue, Module, Opcode::*, TypeShape};
 use std::collections::{HashMap, HashSet};
 
-const THREADGROUP_SPACE: u32 = 3;
+pub const THREADGROUP_SPACE: u32 = 3;
 
 /// The instructions that only carry a value's bits.
 const MOVES: &str = "alloca bitcast br call extractelement extractvalue freeze getelementptr \
@@ -40,18 +40,10 @@ pub fn check(module: &Module, msl: Version) -> Result<(), String> {
     if module.has_inline_assembly() {
         return Err(refusals::INLINE_ASSEMBLY.into());
     }
-    let functions = module.definitions();
-    for &function in &functions {
+    for function in module.definitions() {
         checker.function(function)?;
     }
-    checker.threadgroup_sizes(module)?;
-    // This is last because the search for an error's place takes the bodies of functions away.
-    let instructions = functions.into_iter().flat_map(LlvmValue::instructions);
-    let mut callees = instructions.filter_map(LlvmValue::callee);
-    match callees.find(|callee| !callee.has_body() && !symbols::is_builtin(&callee.name())) {
-        Some(callee) => Err(symbols::undefined(&callee.name())),
-        None => Ok(()),
-    }
+    checker.threadgroup_sizes(module)
 }
 
 impl Checker {
@@ -224,10 +216,9 @@ fn check_call(call: LlvmValue) -> Result<(), String> {
             "Metal has no `{}`: compute it with simpler ops",
             callee.name()
         )),
-        _ if matches!(callee.name().as_str(), "malloc" | "free") && !callee.has_body() => {
-            Err(refusals::HEAP.into())
-        }
-        _ => Ok(()),
+        _ if callee.is_defined_in_input() || symbols::is_builtin(&callee.name()) => Ok(()),
+        _ if symbols::is_heap_call(&callee.name()) => Err(refusals::HEAP.into()),
+        _ => Err(symbols::undefined(&callee.name())),
     }
 }
 

@@ -94,12 +94,18 @@ fn scalar_bits(ty: LlvmType) -> Option<u32> {
 /// Goes lane by lane where one side has integers of a width that Metal lacks, or bits for lanes.
 pub fn expand_bitcast(e: &Editor, cast: LlvmValue) -> Option<LlvmValue> {
     let value = (cast.opcode()? == LLVMBitCast).then(|| cast.operands()[0])?;
-    let (from, to) = (value.ty(), cast.ty());
-    let (from_bits, to_bits) = (scalar_bits(from)?, scalar_bits(to)?);
-    let total = from_bits.checked_mul(from.lanes().unwrap_or(1))?;
-    if (is_plain_width(from_bits) && is_plain_width(to_bits)) || total > MAX_BITS {
-        return None;
+    let is_plain = |ty| scalar_bits(ty).is_none_or(is_plain_width);
+    match is_plain(value.ty()) && is_plain(cast.ty()) {
+        true => None,
+        false => cast_by_lanes(e, value, cast.ty()),
     }
+}
+
+/// A bitcast, made of shifts.
+pub fn cast_by_lanes(e: &Editor, value: LlvmValue, to: LlvmType) -> Option<LlvmValue> {
+    let (from_bits, to_bits) = (scalar_bits(value.ty())?, scalar_bits(to)?);
+    let total = from_bits.checked_mul(value.ty().lanes().unwrap_or(1));
+    let total = total.filter(|&bits| bits <= MAX_BITS)?;
     let whole_type = e.int_type(total);
     let place = |lane: u32, bits: u32| whole_type.int((lane * bits).into());
     let mut whole = whole_type.zero();

@@ -2,6 +2,7 @@
 
 use super::{
     apply,
+    instructions::cast_by_lanes,
     intrinsics::{arguments, stem_of, suffix},
     widths::is_plain_width,
 };
@@ -76,8 +77,8 @@ pub fn access_packed_vector(e: &Editor, access: LlvmValue) -> Option<LlvmValue> 
     let bits = lane_bits.checked_mul(ty.lanes()?);
     let packed = e.int_type(bits.filter(|&bits| bits <= super::widths::MAX_BITS)?);
     Some(match operands[..] {
-        [value, pointer] => e.store_part(access, e.cast(LLVMBitCast, value, packed), pointer, 0),
-        _ => e.cast(LLVMBitCast, e.load_part(access, packed, operands[0], 0), ty),
+        [value, pointer] => e.store_part(access, cast_by_lanes(e, value, packed)?, pointer, 0),
+        _ => cast_by_lanes(e, e.load_part(access, packed, operands[0], 0), ty)?,
     })
 }
 

@@ -22,8 +22,8 @@ pub fn is_plain_width(bits: u32) -> bool {
 /// One way to hold the values of some types in others, which are their carriers.
 struct Scheme {
     carrier_of: fn(LlvmType) -> Option<LlvmType>,
-    /// The casts to a carrier, and back.
-    casts: [Opcode; 2],
+    /// The casts to a carrier, and back. Each is one instruction, or a constant.
+    casts: [fn(&Editor, LlvmValue, LlvmType) -> LlvmValue; 2],
     /// Does an instruction again on its operands' carriers, and gives its result's.
     redo: fn(&Editor, LlvmValue, &[LlvmValue]) -> Option<LlvmValue>,
 }
@@ -45,7 +45,7 @@ fn retype(module: &mut Module, scheme: &Scheme) -> bool {
         let Some(carrier) = carrier_of(value) else {
             return value;
         };
-        let cast = e.cast(cast_in, value, carrier);
+        let cast = cast_in(&e, value, carrier);
         casts_in
             .borrow_mut()
             .extend(cast.is_instruction().then_some(cast));
@@ -74,7 +74,10 @@ fn retype(module: &mut Module, scheme: &Scheme) -> bool {
             }
         };
         let Some(result) = result else { continue };
-        let replacement = e.cast(cast_out, result, instruction.ty());
+        let replacement = match result.ty() == instruction.ty() {
+            true => result,
+            false => cast_out(&e, result, instruction.ty()),
+        };
         if replacement != result && replacement.is_instruction() {
             casts_out.insert(replacement);
         }

@@ -6,7 +6,7 @@ use mlir_atomics_llvm::module::{Editor, IntPredicate, LlvmType, LlvmValue, Opcod
 
 pub const SCHEME: Scheme = Scheme {
     carrier_of,
-    casts: [LLVMZExt, LLVMTrunc],
+    casts: [|e, value, ty| e.resize(value, ty, false); 2],
     redo,
 };
 

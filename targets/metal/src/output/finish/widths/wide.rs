@@ -1,12 +1,12 @@
 //! Holds an `i128` in two `i64`s, the low one first.
 
 use super::{MAX_BITS, Scheme, byte_address};
-use crate::output::finish::memory::is_plain_access;
+use crate::output::finish::{instructions::cast_by_lanes, memory::is_plain_access};
 use mlir_atomics_llvm::module::{Editor, IntPredicate::*, LlvmType, LlvmValue, Opcode, Opcode::*};
 
 pub const SCHEME: Scheme = Scheme {
     carrier_of,
-    casts: [LLVMBitCast, LLVMBitCast],
+    casts: [cast; 2],
     redo,
 };
 
@@ -15,6 +15,15 @@ type Halves = [LlvmValue; 2];
 fn carrier_of(ty: LlvmType) -> Option<LlvmType> {
     let is_wide = ty.int_bits() == Some(MAX_BITS) && ty.lanes().is_none();
     is_wide.then(|| ty.with_int_bits(64).vector(2))
+}
+
+/// LLVM would keep the bitcast of a constant as an expression, with the `i128` in it.
+fn cast(e: &Editor, value: LlvmValue, ty: LlvmType) -> LlvmValue {
+    let constant = value.is_constant().then(|| cast_by_lanes(e, value, ty));
+    constant
+        .flatten()
+        .filter(|it| it.is_constant())
+        .unwrap_or_else(|| e.cast(LLVMBitCast, value, ty))
 }
 
 fn redo(e: &Editor, instruction: LlvmValue, x: &[LlvmValue]) -> Option<LlvmValue> {
