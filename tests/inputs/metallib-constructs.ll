@@ -153,6 +153,9 @@ define void @numbers(ptr addrspace(1) %out, i32 %id) {
   %aligned = and i64 %address, -4
   %word = inttoptr i64 %aligned to ptr addrspace(1)
   store i16 %doubled, ptr addrspace(1) %word
+  %fields = getelementptr %Pair, ptr addrspace(1) %out, <2 x i16> %halves, <2 x i32> splat (i32 1)
+  store volatile <2 x ptr addrspace(1)> %fields, ptr addrspace(1) %out
+  store volatile <2 x ptr addrspace(2)> <ptr addrspace(2) @text, ptr addrspace(2) null>, ptr addrspace(1) %out
   ret void
 }
 
@@ -166,6 +169,7 @@ declare !arg_eltypes !5 float @air.frexp.f32(float, ptr)
 declare <2 x half> @air.load.device_coherent.v2f16.p1v2f16(ptr addrspace(1))
 
 !air.kernel = !{!10, !11, !12, !13, !14}
+!air.cycle = !{!8}
 !llvm.module.flags = !{!6}
 !0 = !{}
 !1 = !{!2, !3}
@@ -175,6 +179,7 @@ declare <2 x half> @air.load.device_coherent.v2f16.p1v2f16(ptr addrspace(1))
 !5 = !{i32 1, i32 0}
 !6 = !{i32 8, !"PIC Level", i32 2}
 !7 = !{!"air.max_work_group_size", i32 64}
+!8 = distinct !{!8, null, float 1.0, !{i32 1}}
 !10 = !{ptr @constants, !0, !1}
 !11 = !{ptr @control, !0, !1, !7}
 !12 = !{ptr @memory, !0, !1}

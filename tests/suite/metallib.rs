@@ -117,6 +117,7 @@ fn pointers_have_the_pointees_that_apple_expects() {
         "@llvm.memcpy.p0i8.p2i8.i64(i8* ",
         "%Pair* byval(%Pair)",
         "convergent",
+        ", null, float 1.000000e+00, !",
     ] {
         assert_contains(&text, part);
     }

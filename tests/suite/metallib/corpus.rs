@@ -119,6 +119,16 @@ fn examples_read_back() {
 }
 
 #[test]
+fn executed_cases_read_back() {
+    let cases = crate::metal_runs::all_cases();
+    let step = long_run().map_or(12, |_| 1);
+    for case in cases.iter().step_by(step).filter(|_| has_llvm_14()) {
+        let names = assert_reads_back(&[&format!("--target={}", case.target), "-O2"], &case.source);
+        assert_eq!(names, [case.name.as_str()]);
+    }
+}
+
+#[test]
 fn llvm_ir_with_calls_of_its_own_reads_back() {
     if has_llvm_14() {
         let source = include_str!("../../inputs/air-calls.ll");

@@ -83,6 +83,16 @@ fn nothing_with_an_effect_is_left_out() {
             "@g = thread_local addrspace(2) constant i8 1",
             "thread_local",
         ),
+        (
+            "",
+            "@llvm.global_ctors = appending global [0 x { i32, ptr, ptr }] []",
+            "@llvm.global_ctors",
+        ),
+        (
+            "call void @g(ptr addrspace(1) byval(i32) %p)",
+            "define void @g(ptr addrspace(1) %q) { ret void }",
+            "`byval`",
+        ),
         ("", "module asm \"nop\"", "assembly"),
         ("", "!air.vertex = !{!0}", "only compute kernels"),
         (

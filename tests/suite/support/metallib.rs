@@ -120,7 +120,9 @@ fn kernel(mut tags: Reader, sections: [&[u8]; 3]) -> Kernel {
         [0x0B17C0DE, 0, 20, 0xFFFFFFFF]
     );
     assert!(wrapper.take(length).starts_with(b"BC\xC0\xDE"));
-    assert!(size % 16 == 0 && wrapper.0.len() < 16 && wrapper.0.iter().all(|&byte| byte == 0));
+    assert!(
+        size.is_multiple_of(16) && wrapper.0.len() < 16 && wrapper.0.iter().all(|&byte| byte == 0)
+    );
     Kernel {
         name: String::from_utf8(name.to_vec()).unwrap(),
         versions,

@@ -7,6 +7,7 @@ use super::{
     bitstream::alignment,
     code::{Code, Field, Field::*, Operand, Source},
     opcodes,
+    signatures::copied_type,
     types::{Type, TypeId},
     values::Values,
 };
@@ -281,6 +282,11 @@ impl Body<'_> {
         };
         if call.has_operand_bundles() {
             return Err("a metallib cannot hold a call's operand bundles: remove them".into());
+        }
+        let copies_otherwise =
+            |at| copied_type(call, at).is_some_and(|ty| Some(ty) != copied_type(callee, at));
+        if (0..arguments.len() as u32).any(copies_otherwise) {
+            return Err("this call and its function differ in `byval`: make them agree".into());
         }
         let types = &mut self.values.types;
         let attributes = self.attributes.list(call, arguments.len(), types)?;

@@ -77,9 +77,6 @@ fn refuse_what_no_kernel_reaches(module: &Module) -> Result<(), String> {
              use --emit=llvm and Apple's compiler"
         ));
     }
-    if module.has_inline_assembly() {
-        return Err("Metal has no assembly: remove `module asm`".into());
-    }
     let lists = ["llvm.global_ctors", "llvm.global_dtors"];
     match lists.into_iter().find(|name| module.has_variable(name)) {
         Some(name) => Err(format!(

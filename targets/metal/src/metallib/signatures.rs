@@ -63,9 +63,9 @@ pub fn function_type(function: LlvmValue, types: &mut Types) -> Result<TypeId, S
     Ok(types.add(Type::Function { result, parameters }))
 }
 
-/// The type that a `byval` parameter copies.
-fn copied_type(function: LlvmValue, position: u32) -> Option<LlvmType> {
-    let attributes = function.attributes_at(AttributePlace::Parameter(position));
+/// The type that a `byval` parameter of a function or a call copies.
+pub fn copied_type(owner: LlvmValue, position: u32) -> Option<LlvmType> {
+    let attributes = owner.attributes_at(AttributePlace::Parameter(position));
     attributes.into_iter().find(|it| it.is_named("byval"))?.ty()
 }
 
