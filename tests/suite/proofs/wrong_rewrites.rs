@@ -177,3 +177,27 @@ fn a_carry_may_not_reach_a_neighbouring_byte() {
     };
     check(pair, DEFINED_INPUTS);
 }
+
+#[test]
+fn a_low_half_that_stays_the_same_has_no_carry() {
+    let pair = Pair {
+        ty: "i64",
+        body: "%n = arith.addi %x, %v : T
+               atomic.yield %n : T",
+        after: "%old = mem.load relaxed device AT
+                %width = arith.constant 32 : T
+                %shifted = arith.shrui %v, %width : T
+                %low = arith.trunci %v : T to i32
+                %high = arith.trunci %shifted : T to i32
+                %first = mem.piece 0, %p : !llvm.ptr -> !llvm.ptr
+                %second = mem.piece 4, %p : !llvm.ptr -> !llvm.ptr
+                %found = mem.rmw add relaxed device %low, %first : !llvm.ptr -> i32
+                %sum = arith.addi %found, %low : i32
+                %wraps = arith.cmpi ule, %sum, %found : i32
+                %carry = arith.extui %wraps : i1 to i32
+                %rest = arith.addi %high, %carry : i32
+                %other = mem.rmw add relaxed device %rest, %second : !llvm.ptr -> i32",
+        repair: ["ule", "ult"],
+    };
+    check(pair, DEFINED_INPUTS);
+}

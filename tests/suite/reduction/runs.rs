@@ -62,7 +62,9 @@ fn the_halves_of_wide_updates_add_up_on_metal() {
         %pair = vector.insert %v, %zeros[%lane] : i64 into vector<2xi64>
         %o = mem.rmw add relaxed device per_element %pair, %out[%first] : memref<4xi64> -> vector<2xi64>";
     let odd: Apply = |sum, v| sum.wrapping_add(v * (v & 1));
-    let cases: [(&str, String, Apply); 9] = [
+    let local = kernel("local", "i64", &rmw("add", "i64")).replace("<4xi64>", "<4xi64, 3>");
+    let cases: [(&str, String, Apply); 10] = [
+        ("local", local, add),
         ("add_i64", simple("add", "i64"), add),
         ("sub_i64", simple("sub", "i64"), sub),
         ("sub_index", simple("sub", "index"), sub),

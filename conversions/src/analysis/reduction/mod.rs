@@ -31,13 +31,20 @@ struct Touch<Op> {
     operation: Option<usize>,
 }
 
+/// A touch, after its function and its address.
+type TouchAt<P> = (
+    <P as Program>::Function,
+    <P as Program>::Value,
+    Touch<<P as Program>::Op>,
+);
+
 /// What the ops of a module do with memory.
 struct Found<P: Program> {
     /// The first op of each function that orders accesses.
     orderings: FxHashMap<P::Function, Obstacle<P::Op>>,
-    touches: Vec<(P::Function, P::Value, Touch<P::Op>)>,
+    touches: Vec<TouchAt<P>>,
     /// The ops that could have the promise.
-    updates: Vec<(P::Function, P::Value, Touch<P::Op>)>,
+    updates: Vec<TouchAt<P>>,
     /// The address and the value of each store that may write an address.
     stores: Vec<(P::Function, P::Value, P::Value)>,
     operations: FxHashMap<String, usize>,
