@@ -17,6 +17,8 @@ use std::sync::Arc;
 
 /// Lowers the rest of a module whose atomics are in a target's dialect, and gives its code.
 ///
+/// Source formats do not go through LLVM, so they have no `opt_level`.
+///
 /// The module is changed on the way. It must have exactly one target: the one that its ops or
 /// attributes name, else that of `options`. Without an `opt_level`, LLVM IR is unoptimised, and
 /// assembly, objects and libraries are `-O2`. The `audit` option checks the final code of the ops

@@ -155,6 +155,11 @@ fn metal() {
 }
 
 #[test]
+fn metal_source() {
+    check("--convert-atomic-to-air", "--emit=msl", 5000);
+}
+
+#[test]
 fn amdgpu() {
     check("--convert-atomic-to-amdgpu", "--emit=asm", 2000);
 }

@@ -97,6 +97,13 @@ pub fn lower_to_branches(code: Op) {
     }
 }
 
+/// Takes each `scf` op one step towards branches. Inner ops must come before outer ones.
+pub fn lower_scf_ops(ops: &[Op]) {
+    for op in ops {
+        unsafe { atomicsLowerToBranches(1, std::ptr::from_ref(op).cast()) };
+    }
+}
+
 /// Converts every op that has a pattern, and leaves the rest.
 pub fn convert_to_llvm(
     code: Op,

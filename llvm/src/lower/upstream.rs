@@ -110,7 +110,7 @@ pub fn lower(
         let ops = || code.collect(|op| calls_for_step(op.name()));
         match step {
             Preparation::Passes(pipeline) => patterns::run_passes(code, pipeline)?,
-            Preparation::Branches if keeps_structure => structured::lower_other_ops(code),
+            Preparation::Branches if keeps_structure => structured::lower_parallel_loops(code),
             Preparation::Branches => patterns::lower_to_branches(code),
             Preparation::Simplify => patterns::simplify(&ops()),
             Preparation::SimplifyFunctions => {

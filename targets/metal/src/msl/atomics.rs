@@ -115,7 +115,7 @@ impl Printer<'_> {
             Space::Input => {
                 return Err(
                     "MLX puts an input of under 8 elements in constant memory, which has \
-                            no atomics: give it a static size of 8 or more, or load it plainly"
+                     no atomics: give it a static size of 8 or more, or load it plainly"
                         .into(),
                 );
             }

@@ -6,7 +6,7 @@
 use std::collections::HashMap;
 
 /// A longer expression gets a name.
-const MAX_INLINED_LENGTH: usize = 48;
+const MAX_INLINED_LENGTH: usize = 56;
 /// Deeper blocks are not indented further, so the text grows no faster than the input.
 const MAX_INDENTATION: usize = 24;
 

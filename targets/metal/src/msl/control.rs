@@ -16,7 +16,11 @@ impl Printer<'_> {
             "if" => self.branch(op),
             "index_switch" => self.switch(op),
             "for" => self.counted_loop(op),
-            "while" => self.open_loop(op),
+            "while" => self.while_loop(op),
+            "execute_region" => {
+                let results = self.region(op.region(0), &[])?;
+                results.map_or_else(|| self.zeros(&types_of(&op.results())), Ok)
+            }
             _ => Err(Refusal::unknown(op.name())),
         }
     }
@@ -84,15 +88,13 @@ impl Printer<'_> {
         Ok(state)
     }
 
-    fn open_loop(&mut self, op: Op) -> Printed<Vec<Part>> {
+    fn while_loop(&mut self, op: Op) -> Printed<Vec<Part>> {
         let first = self.all_parts(&op.operands())?;
         let state = self.declare(&types_of(&op.operands()), Some(&first))?;
         let results = self.declare(&types_of(&op.results()), None)?;
         self.code.open_loop("while (true)");
-        let mut passed = self.region(op.region(0), &state)?;
-        if passed.is_empty() {
-            return Err("this loop has no condition".into());
-        }
+        let mut passed =
+            (self.region(op.region(0), &state)?).ok_or("this loop has no condition")?;
         let goes_on = self.as_number(&passed.remove(0));
         let stops = self.not(&goes_on);
         self.code.open(&format!("if ({})", stops.text));
@@ -104,19 +106,28 @@ impl Printer<'_> {
         Ok(results)
     }
 
-    /// Prints a region, and gives the operands of the op that ends it.
-    fn region(&mut self, region: Region, arguments: &[Part]) -> Printed<Vec<Part>> {
+    /// Prints a region, and gives the operands of the op that ends it, if that is ever reached.
+    pub fn region(&mut self, region: Region, arguments: &[Part]) -> Printed<Option<Vec<Part>>> {
         let Some(entry) = region.entry() else {
-            return Ok(Vec::new());
+            return Ok(None);
         };
         self.bind(&entry.arguments(), arguments)?;
         let end = self.block(entry)?;
-        self.all_parts(&end.operands())
+        match end.name() {
+            "scf.yield" | "scf.condition" | "llvm.return" => {
+                self.all_parts(&end.operands()).map(Some)
+            }
+            "llvm.unreachable" => {
+                self.leave_kernel();
+                Ok(None)
+            }
+            name => Err(Refusal::Inside(Refusal::unknown(name).at(end))),
+        }
     }
 
     fn yield_into(&mut self, region: Region, arguments: &[Part], variables: &[Part]) -> Printed {
         let values = self.region(region, arguments)?;
-        self.assign(variables, &values)
+        self.assign(variables, &values.unwrap_or_default())
     }
 
     /// A variable for each part of these types.

@@ -58,7 +58,7 @@ impl Printer<'_> {
 
         let types = types_of(&op.results());
         let call = |texts: &[String]| format!("{}({})", function.name, texts.join(", "));
-        let results = match self.result_types(&types)?[..] {
+        let results = match self.all_part_types(&types)?[..] {
             [ty] => {
                 let type_name = variable(ty, String::new()).type_name();
                 vec![variable(
@@ -80,11 +80,6 @@ impl Printer<'_> {
         Ok(results)
     }
 
-    fn result_types(&mut self, types: &[Type]) -> Printed<Vec<PartType>> {
-        let parts = types.iter().map(|&ty| self.part_types(ty));
-        Ok(parts.collect::<Printed<Vec<_>>>()?.concat())
-    }
-
     /// Metal has no trap, so the thread ends.
     pub fn leave_kernel(&mut self) {
         if self.early_return.is_some() {
@@ -96,25 +91,6 @@ impl Printer<'_> {
             self.code.statement(format!("{STOPPED} = true;"));
         }
         self.code.statement(self.early_return.unwrap_or("return;"));
-    }
-
-    /// Prints a function's ops, and gives what it returns, unless it never does.
-    pub fn function_body(
-        &mut self,
-        function: Op,
-        arguments: &[Part],
-    ) -> Printed<Option<Vec<Part>>> {
-        let entry = entry_of(function)?;
-        self.bind(&entry.arguments(), arguments)?;
-        let end = self.block(entry)?;
-        match end.name() {
-            "llvm.return" => self.all_parts(&end.operands()).map(Some),
-            "llvm.unreachable" => {
-                self.leave_kernel();
-                Ok(None)
-            }
-            name => Err(Refusal::Inside(Refusal::unknown(name).at(end))),
-        }
     }
 }
 
@@ -190,7 +166,7 @@ impl Source {
 
     fn define(&mut self, function: Op, arguments: Vec<Argument>) -> Printed<Function> {
         let mut printer = Printer::new(self);
-        let result_types = printer.result_types(&signature(function).1)?;
+        let result_types = printer.all_part_types(&signature(function).1)?;
         let (result_type, early_return) = match result_types[..] {
             [ty] => (variable(ty, String::new()).type_name(), "return {};"),
             _ => ("void".into(), "return;"),
@@ -207,7 +183,7 @@ impl Source {
             }
         };
         let parts = Vec::from_iter(arguments.iter().enumerate().map(&mut parameter));
-        let returned = printer.function_body(function, &parts)?;
+        let returned = printer.region(function.region(0), &parts)?;
 
         let result = |(i, &ty): (usize, &PartType)| variable(ty, format!("result{i}"));
         let mut results = Vec::from_iter(result_types.iter().enumerate().map(result));

@@ -1,7 +1,7 @@
 //! Constant arrays, which stand at file scope, and threadgroup arrays, which a kernel declares.
 
 use super::{
-    memory::Storage,
+    addresses::Storage,
     number::{Number, NumberType, float_literal},
     pointer::{Pointer, PointerType, Space},
     printer::{KernelVariable, Printed, Printer, Refusal},
@@ -44,7 +44,10 @@ impl Printer<'_> {
 
     fn define_global(&mut self, symbol: &str, op: Op) -> Printed<Global> {
         let ty = op.attr("global_type").and_then(Attr::as_type);
-        let layout = self.memory_layout(ty.ok_or("this global has no type")?)?;
+        let layout = self
+            .source
+            .layouts
+            .of(ty.ok_or("this global has no type")?)?;
         let mut storage = Storage::new(&layout, 1, op);
         let name = self.source.names.with_prefix("g", symbol);
         let space = op.int_attr("addr_space").unwrap_or(0) as u32;
@@ -58,14 +61,14 @@ impl Printer<'_> {
             if op.has("value") || !op.children().all(is_undefined) {
                 return Err(
                     "Metal never initialises threadgroup memory: store the values in the \
-                            kernel, before a barrier"
+                     kernel, before a barrier"
                         .into(),
                 );
             }
             if layout.size == 0 {
                 return Err(
                     "MSL has no threadgroup array without a size: give it one, or use \
-                            gpu.dynamic_shared_memory"
+                     gpu.dynamic_shared_memory"
                         .into(),
                 );
             }

@@ -28,7 +28,10 @@ impl Printer<'_> {
             ) => return Some(self.arithmetic(name, a, b)),
             ("sdiv", [a, b]) => ty.wrap(&format!("{} / {}", a.signed(), b.signed())),
             ("srem", [a, b]) => ty.wrap(&format!("{} % {}", a.signed(), b.signed())),
-            ("ashr", [a, b]) => ty.wrap(&format!("{} >> {}", a.signed(), shift_amount(b))),
+            ("ashr", [a, b]) => match a.signed_constant().zip(b.bits) {
+                Some((value, by)) => return Some(like((value >> (by & 63)) as u64)),
+                None => ty.wrap(&format!("{} >> {}", a.signed(), shift_amount(b))),
+            },
             ("smin" | "smax", [a, b]) => {
                 ty.wrap(&format!("{}({}, {})", &name[1..], a.signed(), b.signed()))
             }

@@ -125,7 +125,7 @@ pub fn scalar_parameter(value: Number) -> Part {
 
 impl Printer<'_> {
     pub fn kernel_body(mut self, kernel: &Kernel, arguments: &[Part]) -> Printed<String> {
-        self.function_body(kernel.function, arguments)?;
+        self.region(kernel.function.region(0), arguments)?;
         let variables = self.kernel_variables.values();
         let declarations = variables.flat_map(|variable| ["  ", &variable.declaration, "\n"]);
         Ok(String::from_iter(declarations) + &self.code.render().text)

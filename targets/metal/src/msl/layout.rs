@@ -15,6 +15,15 @@ pub enum PartType {
     Pointer(Space),
 }
 
+impl PartType {
+    pub fn size(self) -> u64 {
+        match self {
+            Self::Number(ty) => ty.size(),
+            Self::Pointer(_) => 8,
+        }
+    }
+}
+
 enum Shape {
     Part(PartType),
     Array(Rc<Layout>, u64),
@@ -40,10 +49,7 @@ pub struct Member {
 
 impl Layout {
     fn part(part: PartType) -> Self {
-        let size = match part {
-            PartType::Number(ty) => ty.size(),
-            PartType::Pointer(_) => 8,
-        };
+        let size = part.size();
         Self {
             size,
             alignment: size,
@@ -64,10 +70,13 @@ impl Layout {
     }
 
     fn vector(lane: Rc<Layout>, lanes: u64) -> Self {
-        let is_packed = matches!(lane.shape, Shape::Part(PartType::Number(ty))
-            if u64::from(ty.width()) != ty.size() * 8);
+        let width = match lane.shape {
+            Shape::Part(PartType::Number(ty)) => ty.width().into(),
+            _ => lane.size * 8,
+        };
+        let is_packed = width != lane.size * 8;
+        let size = width.saturating_mul(lanes).div_ceil(8).next_power_of_two();
         let array = Self::array(lane, lanes);
-        let size = array.size.checked_next_power_of_two().unwrap_or(u64::MAX);
         Self {
             size,
             alignment: size,
@@ -125,9 +134,10 @@ impl Layout {
         }
     }
 
-    /// The one type of number that an array or a vector holds.
+    /// The one type of number that an array or a vector holds in memory.
     pub fn element_type(&self) -> Option<NumberType> {
         match &self.shape {
+            _ if self.has_packed_lanes => None,
             Shape::Part(PartType::Number(ty)) => Some(*ty),
             Shape::Array(element, _) => element.element_type(),
             _ => None,

@@ -5,9 +5,9 @@
 
 use super::{
     Source,
+    addresses::Storage,
     functions::entry_of,
     kernels::{Kernel, Parameter, scalar_parameter},
-    memory::Storage,
     number::{Number, NumberType},
     pointer::{Pointer, PointerType, Space},
     printer::{Part, Printed, Printer},
@@ -118,7 +118,7 @@ impl Printer<'_> {
             let length = length.filter(|_| !kernel.has_descriptor(position));
             let length = length.ok_or(no_dynamic_memory)? as u64;
             // Whole words, as a narrow atomic touches all of its own.
-            let layout = self.memory_layout(ty.element())?;
+            let layout = self.source.layouts.of(ty.element())?;
             let mut storage = Storage::new(&layout, length.next_multiple_of(4), kernel.function);
             storage.alignment = storage.alignment.max(4);
             (self.code).about(

@@ -3,6 +3,8 @@
 //! The module takes the same steps as on its way to AIR, except that it keeps `scf`, as MSL has no
 //! `goto`. What is left to print is `scf` and the few ops of the `llvm` dialect.
 
+mod accesses;
+mod addresses;
 mod atomics;
 mod builtins;
 mod code;
@@ -13,7 +15,6 @@ mod globals;
 mod integers;
 mod kernels;
 mod layout;
-mod memory;
 mod mlx;
 mod names;
 mod number;

@@ -76,7 +76,10 @@ impl NumberType {
             true => format!("{}({text})", self.name()),
             false => {
                 let mask = Number::constant(self.wide(), self.mask()).text;
-                format!("{}(({text}) & {mask})", self.name())
+                match text.contains(' ') {
+                    true => format!("{}(({text}) & {mask})", self.name()),
+                    false => format!("{}({text} & {mask})", self.name()),
+                }
             }
         }
     }

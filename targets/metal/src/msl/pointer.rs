@@ -75,8 +75,9 @@ pub enum Base {
 pub struct Pointer {
     pub base: Base,
     pub ty: PointerType,
-    /// The offset in elements, and what is left of it in bytes.
+    /// The offset in elements, of 64 bits.
     pub index: Number,
+    /// The rest of the offset, which is signed and may be narrower.
     pub bytes: Number,
 }
 

@@ -7,12 +7,18 @@ use super::{
     number::{Number, NumberType},
     pointer::Pointer,
 };
-use mlir_atomics_ir::{Block, Error, Op, Type, Value};
+use mlir_atomics_ir::{Block, Error, NameSet, Op, Type, Value, types_of};
 use mlir_atomics_llvm::output::Output;
 use std::{
     collections::{BTreeMap, HashMap, HashSet},
     rc::Rc,
+    sync::LazyLock,
 };
+
+/// The intrinsics that change nothing. The stack needs no restoring, as every slot is static.
+static HINTS: LazyLock<NameSet> = LazyLock::new(|| {
+    NameSet::new("assume lifetime.* dbg.* experimental.noalias.scope.decl prefetch stackrestore")
+});
 
 /// A vector, a struct or a memref is the list of its parts.
 #[derive(Clone, Debug)]
@@ -169,6 +175,19 @@ impl<'a> Printer<'a> {
         Ok(parts.into_iter().map(|(_, part)| part).collect())
     }
 
+    pub fn all_part_types(&mut self, types: &[Type]) -> Printed<Vec<PartType>> {
+        let parts = types.iter().map(|&ty| self.part_types(ty));
+        Ok(parts.collect::<Printed<Vec<_>>>()?.concat())
+    }
+
+    pub fn zeros(&mut self, types: &[Type]) -> Printed<Vec<Part>> {
+        Ok(self
+            .all_part_types(types)?
+            .into_iter()
+            .map(Part::zero)
+            .collect())
+    }
+
     /// Shares the parts out among the values.
     pub fn bind(&mut self, values: &[Value], parts: &[Part]) -> Printed {
         let mismatch = || Refusal::from("the types here do not agree with their uses");
@@ -211,7 +230,7 @@ impl<'a> Printer<'a> {
                 _ => {
                     return Err(Refusal::Inside(end.error(
                         "MSL has no goto, and this branch cannot be lifted to structured control \
-                         flow: use scf or cf in a gpu.func or func.func, or --emit=metallib",
+                         flow: write it with scf, or use --emit=metallib",
                     )));
                 }
             }
@@ -232,26 +251,19 @@ impl<'a> Printer<'a> {
             "mlir.constant" => self.constant(op),
             // Reading an undefined value is no error in MLIR, as it is in C++.
             "mlir.poison" | "mlir.undef" | "mlir.zero" | "stacksave" => {
-                let types = self.part_types(op.result(0).ty())?;
-                Ok(types.into_iter().map(Part::zero).collect())
+                self.zeros(&[op.result(0).ty()])
             }
             "freeze" | "expect" => self.all_parts(&[op.operand(0)]),
-            "assume"
-            | "lifetime.start"
-            | "lifetime.end"
-            | "stackrestore"
-            | "dbg.value"
-            | "dbg.declare"
-            | "dbg.label"
-            | "experimental.noalias.scope.decl" => Ok(Vec::new()),
+            _ if HINTS.contains(name) => Ok(Vec::new()),
             "trap" => {
                 self.leave_kernel();
                 Ok(Vec::new())
             }
+            _ if name.starts_with("masked.") => self.masked_access(&name["masked.".len()..], op),
             "call" => self.call(op),
             "mlir.addressof" => Ok(vec![self.global(op)?.into()]),
             "alloca" => Ok(vec![self.stack_slot(op)?.into()]),
-            "getelementptr" => Ok(vec![self.element_pointer(op)?.into()]),
+            "getelementptr" => self.element_pointers(op),
             "load" => self.load_value(op),
             "store" => self.store_value(op).map(nothing),
             "memcpy" | "memset" => self.fill_bytes(name, op).map(nothing),
@@ -269,11 +281,8 @@ impl<'a> Printer<'a> {
 
     /// The casts between `scf`'s types and those of the `llvm` dialect change nothing.
     fn same_parts(&mut self, cast: Op) -> Printed<Vec<Part>> {
-        let mut part_types = |values: Vec<Value>| -> Printed<Vec<PartType>> {
-            let types = values.iter().map(|value| self.part_types(value.ty()));
-            Ok(types.collect::<Printed<Vec<_>>>()?.concat())
-        };
-        match part_types(cast.operands())? == part_types(cast.results())? {
+        let [from, to] = [cast.operands(), cast.results()].map(|values| types_of(&values));
+        match self.all_part_types(&from)? == self.all_part_types(&to)? {
             true => self.all_parts(&cast.operands()),
             false => Err(format!(
                 "`{}` is left after lowering: check that the index width and the memory spaces \
