@@ -17,6 +17,7 @@ pub const READING: Reading = Reading {
     llvm_op,
     instruction,
     matrix: None,
+    source: None,
 };
 
 /// Waits are kept: with the cache operations, they are what orders accesses.

@@ -18,6 +18,7 @@ pub const READING: Reading = Reading {
     llvm_op,
     instruction: |line, _| instruction(line),
     matrix: None,
+    source: None,
 };
 
 const SYNTAX: Syntax = Syntax {

@@ -15,6 +15,7 @@ pub const READING: Reading = Reading {
     llvm_op: |_, _, _| Vec::new(),
     instruction: |line, _| instruction(line),
     matrix: None,
+    source: None,
 };
 
 /// An atomic load or store is a plain move, so every move through a pointer is kept.

@@ -10,8 +10,14 @@ pub struct Level {
     /// The snapshot's file name, without `.snap`.
     pub name: String,
     flags: Vec<String>,
-    /// The syntax of the output, unless it is MLIR.
-    code: Option<Syntax>,
+    output: Output,
+}
+
+enum Output {
+    Mlir,
+    /// Final code, which its syntax cuts down.
+    Code(Syntax),
+    Source,
 }
 
 /// What a snapshot holds.
@@ -26,35 +32,40 @@ impl Level {
         Self {
             name: "mem".into(),
             flags: TO_MEM.map(String::from).into(),
-            code: None,
+            output: Output::Mlir,
         }
     }
 
     /// A target's levels, from the top down.
     pub fn of(target: &str) -> Result<Vec<Self>, String> {
-        let level = |name: &str, flags: &[&str], code| Self {
+        let level = |name: &str, flags: &[&str], output| Self {
             name: format!("{target}.{name}"),
             flags: (TO_MEM.iter().chain(flags).map(|flag| flag.to_string()))
                 .chain([format!("--target={target}")])
                 .collect(),
-            code,
+            output,
         };
         let (legalize, select) = ("--legalize-mem", "--convert-mem-to-target");
-        let syntax = syntax(target)?;
-        Ok(vec![
-            level("legalized", &[legalize], None),
-            level("target", &[legalize, select], None),
+        let &Reading { syntax, source, .. } = reading(target)?;
+        let mut levels = vec![
+            level("legalized", &[legalize], Output::Mlir),
+            level("target", &[legalize, select], Output::Mlir),
             level(
                 "llvm",
                 &[legalize, select, "--convert-target-to-llvm"],
-                None,
+                Output::Mlir,
             ),
             level(
                 "asm",
                 &[&[legalize, select], syntax.emit_flags].concat(),
-                Some(syntax),
+                Output::Code(syntax),
             ),
-        ])
+        ];
+        levels.extend(source.map(|source| {
+            let emit = format!("--emit={}", source.format);
+            level(source.format, &[legalize, select, &emit], Output::Source)
+        }));
+        Ok(levels)
     }
 
     /// The case goes through standard input, so that no path reaches a snapshot.
@@ -66,9 +77,10 @@ impl Level {
             .map(String::as_str)
             .collect();
         let run = opt(&flags, &case.source);
-        let text = match (run.status, &self.code) {
-            (Some(0), Some(syntax)) => syntax.atomic_instructions(&run.text()),
-            (Some(0), None) => {
+        let text = match (run.status, &self.output) {
+            (Some(0), Output::Source) => run.text(),
+            (Some(0), Output::Code(syntax)) => syntax.atomic_instructions(&run.text()),
+            (Some(0), Output::Mlir) => {
                 check_round_trip(&run.text(), case)
                     .map_err(|why| format!("{}: {why}", self.name))?;
                 // Remarks, if the case asks for them.
@@ -83,15 +95,13 @@ impl Level {
 }
 
 /// The library says which family a target is of.
-fn syntax(target: &str) -> Result<Syntax, String> {
+fn reading(target: &str) -> Result<&'static Reading, String> {
     let parsed = target
         .parse::<Target>()
         .map_err(|error| error.to_string())?;
     let dialect = internal::target(&parsed).dialect();
-    let reading = Reading::of_dialect(dialect).ok_or_else(|| {
-        format!("no targets/*/reading is for `{dialect}`, the dialect of {target}")
-    })?;
-    Ok(reading.syntax)
+    Reading::of_dialect(dialect)
+        .ok_or_else(|| format!("no targets/*/reading is for `{dialect}`, the dialect of {target}"))
 }
 
 fn check_round_trip(text: &str, case: &Case) -> Result<(), String> {

@@ -1,6 +1,7 @@
 //! How the snapshot tests and their summary read AIR. tools/summary compiles this, without LLVM.
 
 mod matrix;
+mod msl;
 
 use crate::{
     Reading, Syntax,
@@ -19,6 +20,7 @@ pub const READING: Reading = Reading {
     llvm_op,
     instruction,
     matrix: Some(matrix::weakenings),
+    source: Some(msl::READING),
 };
 
 const SYNTAX: Syntax = Syntax {

@@ -21,8 +21,9 @@ pub fn refusal(text: &str) -> Option<&str> {
 }
 
 pub fn functions(family: Option<&Reading>, level: &str, text: &str) -> Functions {
-    match (family, level) {
-        (Some(family), "asm") => code::functions(family, text),
+    match (family, family.and_then(|it| it.source)) {
+        (Some(family), _) if level == "asm" => code::functions(family, text),
+        (_, Some(source)) if level == source.format => code::source_functions(source, text),
         _ => mlir::functions(family, text),
     }
 }

@@ -20,6 +20,18 @@ pub struct Reading {
     pub(crate) instruction: fn(line: &str, previous: &str) -> Option<Operation>,
     /// For its tables in snapshots/matrices, if it has any.
     pub(crate) matrix: Option<MatrixComparer>,
+    /// For a family that is also printed as source.
+    pub source: Option<SourceReading>,
+}
+
+/// How to read a source format, whose snapshot holds the whole text.
+#[derive(Clone, Copy)]
+pub struct SourceReading {
+    /// The value of `--emit`, which is also the name of the level.
+    pub format: &'static str,
+    /// The name of the function that a line starts.
+    pub(crate) function: fn(line: &str) -> Option<&str>,
+    pub(crate) statement: fn(line: &str) -> Option<Operation>,
 }
 
 // A module that an included file declares lies beside that file, so these are targets/*/reading.

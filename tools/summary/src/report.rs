@@ -8,7 +8,7 @@ use crate::{
 use std::{collections::BTreeMap, io};
 
 /// From the top down.
-const LEVELS: [&str; 5] = ["mem", "legalized", "target", "llvm", "asm"];
+const LEVELS: [&str; 6] = ["mem", "legalized", "target", "llvm", "asm", "msl"];
 const ALL: &str = "all";
 const MATRIX: &str = "matrix";
 
@@ -48,7 +48,7 @@ impl<'c> Snapshot<'c> {
                 let family = Reading::by_name(file).filter(|it| it.matrix.is_some());
                 Some(family.ok_or_else(unclaimed)?)
             }
-            Some("target" | "llvm" | "asm") if has_code => {
+            Some("target" | "llvm" | "asm" | "msl") if has_code => {
                 Some(family(case, target, snapshots)?.ok_or_else(unclaimed)?)
             }
             _ => None,

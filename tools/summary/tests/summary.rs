@@ -85,10 +85,14 @@ orderings/metal-4.1.target | flags = 3 | flags = 1 | lost memory flag 2
 loops/metal-4.1.llvm | constant(5 : | constant(4 : | went from seq_cst to acq_rel
 loops/metal-4.1.asm | i32 5, i32 2) | i32 5, i32 1) | scope went from device to threadgroup
 matrices/metal-fences | fence(3,O,S) | fence(3,O,0) | metal-4.1 | fence / - / - / acquire release acq_rel / subgroup | fence 1 scope went from simdgroup to thread | matrix
+orderings/metal-4.1.msl | order_acq_rel | order_acquire | update 1 ordering went from acq_rel to acquire
+orderings/metal-4.1.msl | (volatile device | (device | update 1 lost volatile
+orderings/metal-4.1.msl | mem_flags::mem_threadgroup | mem_flags::mem_none | update 1 lost memory flag 2
+yield-if/metal-4.1.msl | scope_device | scope_simdgroup | scope went from device to simdgroup
 matrices/metal-fences | fence(3,5,S) | fence(1,5,S) | fence 1 lost memory flag 2
 matrices/metal-orderings | add.s.i32(O, | add.s.i32(0, | metal-4.1 | add / i32 / device threadgroup / acquire /
 matrices/metal-orderings | ] fence(3,5,S) | ] | fence 2 is gone
-matrices/metal-operations | xor.s.i32(0,S,true) | load.i32(0,S,true) loop[cmpxchg.weak.i32(0,0,S,true)] | update 1 went from native to a loop
+matrices/metal-operations | xor.u.i32(0,S,true) | load.i32(0,S,true) loop[cmpxchg.weak.i32(0,0,S,true)] | update 1 went from native to a loop
 matrices/metal-64-bits | min.u.i64(0,S,true) | refused: no | metal-3.0 metal-3.1 metal-3.2 metal-4.0 | umin / i64-unused / device / relaxed / device | now refused
 "#;
 

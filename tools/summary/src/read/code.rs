@@ -1,15 +1,31 @@
-//! Reads final code, as its family's syntax cut it down.
+//! Reads final code, as its family's syntax cut it down, and source.
 
 use super::{Functions, append};
-use crate::{Reading, operation::Kind};
+use crate::{
+    Reading,
+    operation::{Kind, Operation},
+    reading::SourceReading,
+};
 
 pub fn functions(family: &Reading, text: &str) -> Functions {
+    read(text, |line| line.strip_suffix(':'), family.instruction)
+}
+
+pub fn source_functions(source: SourceReading, text: &str) -> Functions {
+    read(text, source.function, |line, _| (source.statement)(line))
+}
+
+fn read(
+    text: &str,
+    heading: fn(&str) -> Option<&str>,
+    instruction: impl Fn(&str, &str) -> Option<Operation>,
+) -> Functions {
     let mut functions = Functions::new();
     let (mut function, mut previous) = ("", "");
     for line in text.lines().map(str::trim) {
-        if let Some(name) = line.strip_suffix(':') {
+        if let Some(name) = heading(line) {
             function = name;
-        } else if let Some(mut operation) = (family.instruction)(line, previous) {
+        } else if let Some(mut operation) = instruction(line, previous) {
             let operations = functions.entry(function.into()).or_default();
             // Branches are not recorded, so a loop shows only by its first load.
             operation.is_loop = operation.kind == Kind::CompareExchange
