@@ -1,5 +1,5 @@
 //! Finds the kernels of MSL source, and rewrites what clang cannot read: their parameters'
-//! attributes and their threadgroup variables.
+//! attributes, their threadgroup variables, and casts to an address space.
 
 use regex::Regex;
 use std::sync::LazyLock;
@@ -16,6 +16,8 @@ static PARAMETER: LazyLock<Regex> = LazyLock::new(|| {
 });
 static THREADGROUP_VARIABLE: LazyLock<Regex> =
     LazyLock::new(|| Regex::new(r"(?m)^ *(threadgroup [^=*&;]*;)").unwrap());
+static CAST: LazyLock<Regex> =
+    LazyLock::new(|| Regex::new(r"\((device|threadgroup) ([a-z_0-9]+)\*\)").unwrap());
 
 pub struct Kernel {
     pub name: String,
@@ -25,6 +27,8 @@ pub struct Kernel {
 
 /// The source as C++, and its kernels.
 pub fn translate(source: &str) -> Result<(String, Vec<Kernel>), String> {
+    // Our address spaces are attributes, and clang takes one after a bracket for a declaration's.
+    let source = &*CAST.replace_all(source, "($2 $1*)");
     let (mut text, mut kernels, mut copied) = (String::new(), Vec::new(), 0);
     for found in KERNEL.captures_iter(source) {
         let (whole, [name, parameters, body]) = (found.get(0).unwrap(), found.extract().1);
