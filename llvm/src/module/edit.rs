@@ -172,7 +172,9 @@ impl Editor<'_> {
     }
 
     pub fn set_operand(&self, instruction: LlvmValue, position: usize, value: LlvmValue) {
-        assert!(instruction.is_instruction() && instruction.operands()[position].ty() == value.ty());
+        assert!(
+            instruction.is_instruction() && instruction.operands()[position].ty() == value.ty()
+        );
         unsafe { LLVMSetOperand(instruction.0, position as u32, value.0) }
     }
 
