@@ -10,7 +10,7 @@ use mlir_atomics_ir::{Error, Op, Reported, report_all};
 use mlir_atomics_llvm::{
     Audit, compile, compile_listing,
     input::{Outlined, translate_outlined},
-    lower::{convert_target_to_llvm, translate},
+    lower::{convert_target_to_llvm, print_source, translate},
     output::{CodeOptions, Format, Output, is_source},
 };
 use std::sync::Arc;
@@ -92,7 +92,7 @@ fn lower_and_compile(
         .map(|audit| |op, lowered| audit.note(op, lowered));
     convert_target_to_llvm(root, &options.settings, note.as_mut().map(|note| note as _))?;
     if is_source(format) {
-        return Ok(output.print_source(root, &code_options)?.into_bytes());
+        return Ok(print_source(root, output, &code_options)?.into_bytes());
     }
     let (mut module, provenance) = match outlined {
         Some(outlined) => translate_outlined(outlined, root, output, &code_options)?,

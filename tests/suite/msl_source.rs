@@ -59,6 +59,18 @@ fn what_msl_lacks_is_refused_where_it_stands() {
         ),
         (
             "",
+            "%p = arith.constant true
+             %m = scf.if %p -> memref<i32> {
+               %a = memref.alloca() : memref<i32> // here
+               scf.yield %a : memref<i32>
+             } else {
+               %b = memref.alloca() : memref<i32>
+               scf.yield %b : memref<i32>
+             }",
+            "would end with its block",
+        ),
+        (
+            "",
             "%n = llvm.call_intrinsic \"llvm.readcyclecounter\"() : () -> i64 // here",
             "no form in MSL source",
         ),
@@ -95,6 +107,24 @@ fn what_mlx_lacks_is_refused_where_it_stands() {
     ] {
         assert_refused("msl-body", &source, reason);
     }
+}
+
+#[test]
+fn only_code_that_depends_on_another_data_layout_is_refused() {
+    let source = |field: &str| {
+        format!(
+            "module attributes {{llvm.data_layout = \"e-i64:32\"}} {{
+               llvm.func @second(%p: !llvm.ptr<1>) -> !llvm.ptr<1> {{
+                 %q = llvm.getelementptr %p[0, 1] // here
+                     : (!llvm.ptr<1>) -> !llvm.ptr<1>, !llvm.struct<(i8, {field})>
+                 llvm.return %q : !llvm.ptr<1>
+               }}
+             }}"
+        )
+    };
+    assert_refused("msl", &source("i64"), "data layout");
+    let printed = print(&["--emit=msl"], &source("i32")).success();
+    assert_eq!(printed.matches("return &arg0[4];").count(), 1, "{printed}");
 }
 
 #[test]

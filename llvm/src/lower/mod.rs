@@ -13,9 +13,9 @@ mod upstream;
 use crate::{
     Provenance,
     module::{Module, NamedMetadata},
-    output::{CodeOptions, Output},
+    output::{CodeOptions, Format, Output},
 };
-use mlir_atomics_ir::{Op, Reported};
+use mlir_atomics_ir::{Builder, Op, Reported};
 
 pub use atomics::{llvm_atomic, llvm_fence};
 
@@ -42,6 +42,24 @@ pub fn translate(
         provenance.check_layout(&module, &stated, &layout)?;
     }
     Ok((module, provenance))
+}
+
+/// Prints `root` in a source format, which lays memory out as the target does.
+pub fn print_source(
+    root: Op,
+    output: &dyn Output,
+    options: &CodeOptions,
+) -> Result<String, Reported> {
+    let states_layout = !layout::stated(&gather::modules_in(root), "").is_empty();
+    if let Some(body) = root.region(0).entry().filter(|_| states_layout) {
+        // Only LLVM can tell whether the code depends on how the two layouts differ.
+        let copy = Builder::at_end(body, root.location()).copy(root, &[], &[]);
+        let format = Format::Llvm;
+        let verdict = translate(copy, output, &CodeOptions { format, ..*options }).map(drop);
+        copy.erase();
+        verdict?;
+    }
+    output.print_source(root, options)
 }
 
 /// Gives the one module that holds all of the target's code in `root`.
