@@ -38,12 +38,6 @@ static uint16_t round_to_bfloat(float value) {
   return isnan(value) ? 0x7fc0 : (single.bits + 0x7fff + (single.bits >> 16 & 1)) >> 16;
 }
 
-// LLVM calls this for bfloat arithmetic, and an older libgcc lacks it.
-__bf16 __truncsfbf2(float value) {
-  union { uint16_t bits; __bf16 value; } rounded = {round_to_bfloat(value)};
-  return rounded.value;
-}
-
 static uint64_t from_float(float value) {
   union { _Float16 value; uint16_t bits; } half = {value};
   union { float value; uint32_t bits; } single = {value};

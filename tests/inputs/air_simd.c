@@ -64,13 +64,13 @@ static uint32_t offered_by(unsigned lane) {
   return threads[current / LANES * LANES + lane].offered[threads[current].calls % 2];
 }
 
-#define AIR(result, id, name, ...)                                                                 \
+#define FUNCTION(result, id, name, ...)                                                            \
   result air_##id(__VA_ARGS__) __asm__("air." name);                                               \
   result air_##id(__VA_ARGS__)
 
-AIR(void, barrier, "wg.barrier", void) { offer(0); }
+FUNCTION(void, barrier, "wg.barrier", void) { offer(0); }
 
-AIR(uint64_t, ballot, "simd_ballot.i64", uint32_t vote) {
+FUNCTION(uint64_t, ballot, "simd_ballot.i64", uint32_t vote) {
   offer(vote & 1);
   uint64_t mask = 0;
   for (unsigned lane = 0; lane < LANES; lane++)
@@ -78,7 +78,7 @@ AIR(uint64_t, ballot, "simd_ballot.i64", uint32_t vote) {
   return mask;
 }
 
-AIR(uint32_t, first, "simd_broadcast_first.u.i32", uint32_t word) {
+FUNCTION(uint32_t, first, "simd_broadcast_first.u.i32", uint32_t word) {
   offer(word);
   unsigned lane = 0;
   while (!is_active(lane))
@@ -87,7 +87,7 @@ AIR(uint32_t, first, "simd_broadcast_first.u.i32", uint32_t word) {
 }
 
 #define SHUFFLE(name, source)                                                                      \
-  AIR(uint32_t, name, "simd_" #name ".u.i32", uint32_t word, uint32_t wide_operand) {              \
+  FUNCTION(uint32_t, name, "simd_" #name ".u.i32", uint32_t word, uint32_t wide_operand) {         \
     unsigned operand = (uint16_t)wide_operand, lane = current % LANES;                             \
     offer(word);                                                                                   \
     return offered_by(source);                                                                     \
@@ -99,7 +99,7 @@ SHUFFLE(shuffle_up, lane - operand)
 SHUFFLE(shuffle_down, lane + operand)
 
 #define REDUCE(id, name, type, joined)                                                             \
-  AIR(type, id, "simd_" name, type own) {                                                          \
+  FUNCTION(type, id, "simd_" name, type own) {                                                     \
     uint32_t word;                                                                                 \
     memcpy(&word, &own, sizeof word);                                                              \
     offer(word);                                                                                   \

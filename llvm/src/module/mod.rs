@@ -12,6 +12,7 @@ mod machine;
 mod metadata;
 mod nodes;
 mod parts;
+mod scalars;
 mod symbols;
 mod tags;
 mod types;

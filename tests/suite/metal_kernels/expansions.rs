@@ -281,3 +281,12 @@ fn what_the_optimiser_makes() {
     let air = emit_air(&["-O2"], &function(0, &cases[1])).success();
     assert_contains(&air, "@switch.table.f0 = private addrspace(2) constant");
 }
+
+#[test]
+fn frozen_poison_is_one_value() {
+    let code = "%x = freeze i32 poison  %v = freeze $T <i32 poison, i32 5, i32 poison>
+        %r = insertelement $T %v, i32 %x, i32 0";
+    let text = emit_air(&[], &function(0, &("<3 x i32>", code.into()))).success();
+    assert!(!text.contains("freeze"), "{text}");
+    assert_eq!(HostAir::load(&text).function("f0")([7u128; 4])[3], 5 << 32);
+}

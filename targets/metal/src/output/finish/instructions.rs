@@ -137,3 +137,17 @@ pub fn test_low_bit(e: &Editor, cast: LlvmValue) -> Option<LlvmValue> {
         e.icmp(LLVMIntNE, low_bit, value.ty().zero())
     })
 }
+
+/// Code generators have given each use of a frozen poison a value of its own.
+pub fn settle_frozen_constant(e: &Editor, freeze: LlvmValue) -> Option<LlvmValue> {
+    let value = (freeze.opcode()? == LLVMFreeze).then(|| freeze.operands()[0])?;
+    if value.is_undefined() {
+        return Some(value.ty().zero());
+    }
+    let lanes = value.ty().lanes().and_then(|_| value.elements())?;
+    let settle = |lane: LlvmValue| match lane.is_undefined() {
+        true => lane.ty().zero(),
+        false => lane,
+    };
+    Some(e.assemble(value.ty(), &Vec::from_iter(lanes.into_iter().map(settle))))
+}

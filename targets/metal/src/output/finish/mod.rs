@@ -36,7 +36,8 @@ pub fn finish(module: &mut Module, msl: Version) -> Result<(), String> {
     memory::move_constants(module)?;
 
     // Each rule may make what a later one replaces.
-    let rules: [Rule; 7] = [
+    let rules: [Rule; 8] = [
+        &instructions::settle_frozen_constant,
         &intrinsics::expand,
         &memory::split_aggregate_load,
         &memory::access_packed_vector,
