@@ -5,6 +5,26 @@ use mlir_atomics_ir::{Attr, Op, Reported, report_all};
 use std::collections::HashSet;
 
 const CAST: &str = "builtin.unrealized_conversion_cast";
+const FLOAT_ARITHMETIC: [&str; 18] = [
+    "llvm.fadd",
+    "llvm.fsub",
+    "llvm.fmul",
+    "llvm.fdiv",
+    "llvm.frem",
+    "llvm.fcmp",
+    "llvm.fpext",
+    "llvm.fptrunc",
+    "llvm.fptosi",
+    "llvm.fptoui",
+    "llvm.sitofp",
+    "llvm.uitofp",
+    "llvm.intr.fma",
+    "llvm.intr.sqrt",
+    "llvm.intr.maxnum",
+    "llvm.intr.minnum",
+    "llvm.intr.maximum",
+    "llvm.intr.minimum",
+];
 
 pub fn check(code: Op, output: &dyn Output, format: Format) -> Result<(), Reported> {
     let platform = output.platform();
@@ -13,6 +33,7 @@ pub fn check(code: Op, output: &dyn Output, format: Format) -> Result<(), Report
         let verdict = match op.dialect() {
             _ if op == code => Ok(()),
             "llvm" => check_call(op, &platform, format)
+                .and_then(|()| check_float_width(op, &platform, format))
                 .and_then(|()| check_element_type(op))
                 .and_then(|()| output.check_llvm_op(op)),
             dialect if Some(dialect) == platform.intrinsic_dialect => Ok(()),
@@ -52,6 +73,25 @@ fn check_call(op: Op, platform: &Platform, format: Format) -> Result<(), String>
              use --emit=llvm, and link that library"
         )),
         false => Ok(()),
+    }
+}
+
+/// A CPU calls a library for floats of over 64 bits. A GPU has none, so it can only move them.
+fn check_float_width(op: Op, platform: &Platform, format: Format) -> Result<(), String> {
+    let needs_library = platform.is_gpu
+        && matches!(format, Format::Asm | Format::Obj)
+        && FLOAT_ARITHMETIC.contains(&op.name())
+        && op.result(0).is_used()
+        && op.operand(0).constant().is_none();
+    if !needs_library {
+        return Ok(());
+    }
+    let mut types = [op.operand(0), op.result(0)]
+        .into_iter()
+        .map(|value| value.ty().element());
+    match types.find(|ty| ty.float_width() > Some(64)) {
+        Some(ty) => Err(format!("a GPU cannot compute with {ty}: use f64")),
+        None => Ok(()),
     }
 }
 

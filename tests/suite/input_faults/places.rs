@@ -107,6 +107,19 @@ fn what_llvm_refuses_in_mlir() {
 }
 
 #[test]
+fn a_gpu_cannot_compute_with_a_float_of_128_bits() {
+    for (op, ty) in [("arith.cmpf olt,", "i1"), ("arith.addf", "f128")] {
+        let source = format!(
+            "func.func @f(%a: f128, %b: f128) -> {ty} {{\n%r = {op} %a, %b : f128\nreturn %r : {ty}\n}}"
+        );
+        for target in [NVPTX, AMDGPU] {
+            assert_error(opt(&target, &source), 2, "cannot compute with f128");
+        }
+        opt(&X86, &source).success();
+    }
+}
+
+#[test]
 fn an_atomic_outside_a_function() {
     let start = "%p = llvm.mlir.zero : !llvm.ptr<1>";
     let load = "%x = mem.load relaxed device %p : !llvm.ptr<1> -> i32";
