@@ -183,11 +183,16 @@ fn the_last_half_of_an_allocation_has_a_whole_word() {
     for target in ["air", "amdgpu", "nvptx"] {
         let flags = [&format!("--convert-atomic-to-{target}"), "--emit=llvm"];
         let text = opt(&flags, include_str!("../../snapshots/padding.mlir")).success();
-        for global in [
-            r"\[16 x half\]",
-            r"\[8 x i8\]",
-            r"\{ \[3 x i16\], \[2 x i8\] \}",
-        ] {
+        // Metal declares an array as the words that its atomics use.
+        let globals = match target {
+            "air" => [r"\[8 x i32\]", r"\[2 x i32\]", r"\[2 x i32\]"],
+            _ => [
+                r"\[16 x half\]",
+                r"\[8 x i8\]",
+                r"\{ \[3 x i16\], \[2 x i8\] \}",
+            ],
+        };
+        for global in globals {
             let pattern = Regex::new(&format!("global {global} undef, align (4|16)")).unwrap();
             assert!(pattern.is_match(&text), "{target} lacks {global}:\n{text}");
         }

@@ -102,7 +102,10 @@ fn bodies_printed_as_msl_agree_with_the_interpreter() {
         println!("{tried} bodies as MSL, {faults} faults");
     }
     assert_eq!(faults, 0);
-    assert!(count < BODIES / 2 || tried > count / 3, "Metal takes too few");
+    assert!(
+        count < BODIES / 2 || tried > count / 3,
+        "Metal takes too few"
+    );
 }
 
 #[test]

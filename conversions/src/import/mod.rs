@@ -25,21 +25,16 @@ pub fn import_atomics(root: Op, settings: &Settings) -> Result<(), Reported> {
             op.remove_attr("syncscope");
         }
     }
-    report_all(
-        targets
-            .ops(root, is_atomic)?
-            .into_iter()
-            .map(|op| {
-                let b = Builder::before(op);
-                let results = match op.name() {
-                    "llvm.call" => julia::import(&b, op, &mut checker)?,
-                    _ if op.dialect() == "llvm" => llvm::import(&b, op, settings)?,
-                    _ => memref::import(&b, op, settings)?,
-                };
-                op.replace_with(&results);
-                Ok(())
-            }),
-    )?;
+    report_all(targets.ops(root, is_atomic)?.into_iter().map(|op| {
+        let b = Builder::before(op);
+        let results = match op.name() {
+            "llvm.call" => julia::import(&b, op, &mut checker)?,
+            _ if op.dialect() == "llvm" => llvm::import(&b, op, settings)?,
+            _ => memref::import(&b, op, settings)?,
+        };
+        op.replace_with(&results);
+        Ok(())
+    }))?;
     Ok(())
 }
 

@@ -15,9 +15,9 @@ fn an_air_kernel_keeps_all_but_its_llvm_atomics() {
         "!range",
         "\"front-end\"=\"mine\"",
         "@air.atomic.global.add.s.i32(ptr addrspace(1) %p, i32 %v, i32 0, i32 2, i32 0, i1 true)",
-        "@flags = internal addrspace(3) global { [3 x i8], [1 x i8] } undef, align 4",
+        "@flags = internal addrspace(3) global [1 x i32] undef, align 4",
         "load i64, ptr %own",
-        "%b = alloca [2 x i64], align 8\n  %3 = call",
+        "%b = alloca [2 x i64], align 8\n  %3 = getelementptr",
         "call void @air.atomic.global.max.u.i64",
     ] {
         assert_contains(&output, part);
