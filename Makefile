@@ -66,10 +66,12 @@ bench: setup
 	@$(CARGO) bench --workspace --profile dev --bench x86
 	@$(CARGO) bench --workspace --bench convert
 
-# Needs an sm_90 GPU, nvcc, and Python with CuPy, PyTorch, Triton and Matplotlib.
+# Needs an sm_90 GPU, nvcc, and Python with CuPy, PyTorch, Triton, JAX, torch-geometric,
+# scikit-image and Matplotlib.
 bench-gpu: gpu-kernels
 	python3 benches/gpu/measure.py
-	python3 benches/gpu/report.py build/gpu/times.json
+	python3 benches/gpu/measure_real.py
+	python3 benches/gpu/report.py build/gpu/times.json --real build/gpu/real.json
 	python3 benches/gpu/chart.py build/gpu/times.json build/gpu/performance.png
 
 # Times a release build of dialect-opt beside mlir-opt and mlir-translate.

@@ -8,6 +8,7 @@ from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
+import real_source
 import source
 from workloads import BLOCK, MERGING_CASES, WORKLOADS, Workload
 
@@ -35,15 +36,19 @@ def output_of(command: list[str], text: str) -> str:
     ).stdout
 
 
+def lower(dialect_opt: str, text: str, *options: str) -> str:
+    command = [dialect_opt, "--convert-atomic-to-nvptx", "--target=sm_90", "--emit=asm"]
+    return output_of([*command, *options], text)
+
+
 def our_ptx(
     dialect_opt: str,
     workloads: Iterable[Workload],
     merge: str = "auto",
     ordering: str = "relaxed device",
 ) -> str:
-    options = ["--target=sm_90", f"--merge-lanes={merge}", "--emit=asm"]
     text = source.module(workloads, partial(source.modify, ordering=ordering))
-    return output_of([dialect_opt, "--convert-atomic-to-nvptx", *options], text)
+    return lower(dialect_opt, text, f"--merge-lanes={merge}")
 
 
 def stock_ptx(
@@ -61,9 +66,12 @@ def from_clang(dialect_opt: str, llvm_bin: Path) -> dict[str, str]:
     clang = [str(llvm_bin / "clang"), *CLANG_FLAGS, "-O2", "-S", "-emit-llvm"]
     cuda = Path(__file__).with_name("from_clang.cu").read_text()
     ir = output_of([*clang, "-o", "-", "-x", "cuda", "-"], cuda)
-    ours = [dialect_opt, "--convert-atomic-to-nvptx", "--assume=reassoc", "--emit=asm"]
     llc = [str(llvm_bin / "llc"), "-O2", "-mcpu=sm_90", "-mattr=+ptx87"]
-    return {"clang-ours": output_of(ours, ir), "clang-llc": output_of(llc, ir)}
+    return {
+        "clang-ours": lower(dialect_opt, ir, "--assume=reassoc"),
+        "clang-reduction": lower(dialect_opt, ir, "--assume=reassoc,reduction"),
+        "clang-llc": output_of(llc, ir),
+    }
 
 
 def main() -> None:
@@ -78,12 +86,14 @@ def main() -> None:
     promising = [work for work in WORKLOADS if work.promises]
     modules = {
         "ours": ours(WORKLOADS),
-        "no-promises": ours(replace(work, promises=()) for work in promising),
-        "acq_rel-system": ours(WORKLOADS, ordering="acq_rel system"),
-        "merge-on": ours(MERGING_CASES, merge="on"),
-        "merge-off": ours(WORKLOADS + MERGING_CASES, merge="off"),
+        "ours-reduction": ours(work.as_reduction() for work in WORKLOADS),
+        "ours-no-promises": ours(replace(work, promises=()) for work in promising),
+        "ours-acq_rel-system": ours(WORKLOADS, ordering="acq_rel system"),
+        "ours-merged": ours(MERGING_CASES, merge="on"),
+        "ours-unmerged": ours(WORKLOADS + MERGING_CASES, merge="off"),
         "stock-rmw": stock(with_kind, source.stock_rmw),
         "stock-generic": stock(WORKLOADS, source.stock_generic),
+        "real-work": lower(arguments.dialect_opt, real_source.module()),
         **from_clang(arguments.dialect_opt, arguments.llvm_bin),
     }
     arguments.output.mkdir(parents=True, exist_ok=True)

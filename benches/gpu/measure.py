@@ -11,8 +11,8 @@ from pathlib import Path
 
 import torch
 import triton
-from problem import Problem, rounds
-from variants import Launch, Variants
+from problem import Problem
+from variants import CONTENDERS, Launch, Variants
 from workloads import MERGING_CASES, PATTERNS, UPDATES, WORKLOADS, Workload
 
 # A contended loop's time grows with the square of the count, so counts grow in steps, and a
@@ -50,7 +50,7 @@ def measure(
     times: dict[str, list[float]] = {name: [] for name in variants}
     for count in COUNTS:
         timed = Problem(work, pattern, count, exact=False)
-        checked = Problem(work, pattern, count, exact=True) if rounds(work) else timed
+        checked = Problem(work, pattern, count, exact=True) if work.rounds else timed
         for name, launch in variants.items():
             if times[name] and times[name][-1] > TOO_SLOW_MS:
                 continue
@@ -70,6 +70,9 @@ def main() -> int:
     parser.add_argument("--output", type=Path, default=Path("build/gpu/times.json"))
     parser.add_argument("--workloads", nargs="+", choices=workloads, default=workloads)
     parser.add_argument("--patterns", nargs="+", choices=PATTERNS, default=PATTERNS)
+    parser.add_argument(
+        "--contenders", nargs="+", choices=CONTENDERS, default=CONTENDERS
+    )
     arguments = parser.parse_args()
     if not (arguments.kernels / "ours.ptx").is_file():
         parser.error(f"{arguments.kernels} has no kernels; run `make gpu-kernels`")
@@ -77,7 +80,7 @@ def main() -> int:
         parser.error("there is no CUDA device")
 
     torch.set_default_device("cuda")
-    variants = Variants(arguments.kernels)
+    variants = Variants(arguments.kernels, arguments.contenders)
     wrong: list[str] = []
     times: dict[str, dict[str, dict[str, list[float]]]] = {}
     versions = f"PyTorch {torch.__version__}, Triton {triton.__version__}"

@@ -7,6 +7,7 @@ from workloads import BLOCK, ROW, SLOTS, UPDATES, Workload
 
 DTYPES = {
     "i8": torch.uint8,
+    "i16": torch.int16,
     "i32": torch.int32,
     "i64": torch.int64,
     "f16": torch.float16,
@@ -15,25 +16,27 @@ DTYPES = {
 }
 
 
+def zipf(slots: int, count: int) -> torch.Tensor:
+    """Draws of exponent 1, over shuffled slots."""
+    weights = (1 / torch.arange(1, slots + 1, dtype=torch.float64)).cumsum(0)
+    draws = torch.rand(count, dtype=torch.float64) * weights[-1]
+    return torch.randperm(slots)[torch.searchsorted(weights, draws)]
+
+
 @cache
 def indices(pattern: str, slots: int, count: int) -> torch.Tensor:
     torch.manual_seed(0)
     if pattern == "consecutive":
         return torch.arange(count) % slots
     if pattern == "Zipf":
-        weights = (1 / torch.arange(1, slots + 1, dtype=torch.float64)).cumsum(0)
-        draws = torch.rand(count, dtype=torch.float64) * weights[-1]
-        return torch.randperm(slots)[torch.searchsorted(weights, draws)]
+        return zipf(slots, count)
     drawn = torch.randint({"256": 256, "one address": 1}.get(pattern, slots), (count,))
     return drawn.sort().values if pattern == "sorted" else drawn
 
 
-def rounds(work: Workload) -> bool:
-    """Whether the result of random values depends on the order of the updates."""
-    return work.body in ("addf", "mulf")
-
-
 def random_values(work: Workload, count: int) -> torch.Tensor:
+    if work.is_rising:
+        return torch.arange(count)
     if work.body == "addi":
         return torch.randint(1, 100, (count,))
     if work.body == "maxui":

@@ -1,134 +1,128 @@
-"""Prints the measured speed-ups as Markdown, beside their goals. Needs no GPU."""
+"""Prints the measured speed-ups as Markdown, and checks the goals. Needs no GPU."""
 
 import argparse
 from collections.abc import Iterable, Sequence
 from pathlib import Path
 from statistics import geometric_mean
 
-from results import RIVALS, Results, SpeedUp, figure
-from workloads import FROM_CLANG, MERGING_CASES
+from goals import GOALS, REAL_GOALS, Goal
+from results import RIVALS, RealResults, Results, figure
+from workloads import PATTERNS, UPDATES
 
-GOAL_PATTERNS = ("random", "sorted", "one address")
-GOALS = {
-    ("i32_add", "f32_add"): (0.95, 3, 25),
-    ("f32_max", "u64_argmax"): (0.85, 1.8, 50),
-    ("f16_add", "bf16_add"): (2.5, 40, 100),
-    ("f32_multiply", "u8_add"): (0.95, 8, 100),
-    ("f16_rows", "f32_rows"): (0.95, 0.95, 0.95),
-}
-GOALS_OVER_PYTORCH = {("f16_add", "bf16_add"): (1.3, 4, 25)}
-GOALS_OVER_GENERIC = {"random": 10, "sorted": 100}
-FLOOR = 0.55
-GOAL_FROM_CLANG = 0.95
+STOCK = ("stock-generic", "stock-rmw")
 
-# A title, the slower side and the faster side.
-MEANS = (
-    ("ours over `generic_atomic_rmw`", "stock-generic", "ours"),
-    ("ours over the faster stock op", "stock", "ours"),
-    ("ours over PyTorch", "PyTorch", "ours"),
+# A title, the variant, what it is compared with, and the most updates.
+COMPARISONS = (
+    ("With `reduction`", "ours-reduction", RIVALS, UPDATES),
+    ("Without `reduction`", "ours", RIVALS, UPDATES),
+    ("Without any promise", "ours-no-promises", RIVALS, UPDATES),
+    (
+        "Small launches, with `reduction` over without",
+        "ours-reduction",
+        ("ours",),
+        1 << 20,
+    ),
+    ("From clang, with `reduction`", "clang-reduction", RIVALS, UPDATES),
+    ("From clang, without it", "clang-ours", RIVALS, UPDATES),
+    ("From clang, over llc", "clang-ours", ("clang-llc",), UPDATES),
+    ("Merging lanes, on over off", "ours-merged", ("ours-unmerged",), UPDATES),
 )
-STEPS = (
-    ("instruction choice, at `acq_rel system`", "stock-generic", "acq_rel-system"),
-    ("`relaxed device` in its place", "acq_rel-system", "merge-off"),
-    ("merging lanes", "merge-off", "ours"),
+# A title, the variant, and what it is compared with.
+MEANS = (
+    ("ours over `generic_atomic_rmw`", "ours", STOCK[:1]),
+    ("ours over the faster stock op", "ours", STOCK),
+    ("step 1: our instructions, at `acq_rel system`", "ours-acq_rel-system", STOCK[:1]),
+    ("step 2: `relaxed device` instead", "ours-unmerged", ("ours-acq_rel-system",)),
+    ("step 3: merging lanes", "ours", ("ours-unmerged",)),
 )
 
 
 def table(title: str, columns: Sequence[str], rows: Iterable[Sequence[str]]) -> None:
-    print(f"\n### {title}\n")
-    print(f"| {' | '.join(columns)} |\n{'|---' * len(columns)}|")
-    for row in rows:
-        print(f"| {' | '.join(row)} |")
+    """Leaves out the rows that have only their name, and a table of none."""
+    if filled := [row for row in rows if any(row[1:])]:
+        print(f"\n### {title}\n")
+        print(f"| {' | '.join(columns)} |\n{'|---' * len(columns)}|")
+        for row in filled:
+            print(f"| {' | '.join(row)} |")
 
 
 def verdict(measured: str, ratio: float, goal: float) -> str:
-    return f"{measured} ({goal}: {'pass' if ratio >= goal else '**miss**'})"
+    return f"{measured} ({goal}: {'pass' if round(ratio, 2) >= goal else '**miss**'})"
 
 
-def print_goals(results: Results) -> None:
-    rows = []
-    for goals, over, suffix in (
-        (GOALS, RIVALS, ""),
-        (GOALS_OVER_PYTORCH, ("PyTorch",), ", over PyTorch"),
-    ):
-        for names, targets in goals.items():
-            for name in filter(results.ms.__contains__, names):
-                row = [name + suffix]
-                for pattern, goal in zip(GOAL_PATTERNS, targets, strict=True):
-                    if pattern in results.patterns:
-                        cell = results.speed_up(name, pattern, over)
-                        row.append(verdict(str(cell), cell.ratio, goal))
-                rows.append(row)
-    patterns = [it for it in GOAL_PATTERNS if it in results.patterns]
-    table("Goals, over the faster of CUDA and Triton", ["Workload", *patterns], rows)
+def goal_row(results: Results, goal: Goal, work: str) -> list[str]:
+    suffix = "" if goal.over == RIVALS else f" over {' and '.join(goal.over)}"
+    row = [f"{work}, {goal.variant}{suffix}"]
+    for pattern, least in zip(PATTERNS, goal.ratios, strict=True):
+        cell = results.speed_up(work, pattern, goal.over, goal.variant, goal.count)
+        row.append(verdict(str(cell), cell.ratio, least) if cell and least else "")
+    return row
 
 
-def print_cells(
-    results: Results, title: str, names: Iterable[str], over: tuple[str, ...], of: str
-) -> list[SpeedUp]:
-    cells = {
-        name: [results.speed_up(name, it, over, of) for it in results.patterns]
-        for name in names
-    }
-    rows = ([name, *map(str, row)] for name, row in cells.items())
-    table(title, ["Workload", *results.patterns], rows)
-    return [cell for row in cells.values() for cell in row]
+def mean(results: Results, pattern: str, of: str, over: tuple[str, ...]) -> str:
+    cells = (results.speed_up(it.name, pattern, over, of) for it in results.workloads)
+    ratios = [cell.ratio for cell in cells if cell]
+    return figure(geometric_mean(ratios)) if ratios else ""
 
 
-def mean(results: Results, pattern: str, over: str, of: str) -> float:
-    return geometric_mean(
-        results.speed_up(work.name, pattern, (over,), of).ratio
-        for work in results.workloads
-    )
-
-
-def print_means(results: Results) -> None:
-    with_goal = [it for it in GOALS_OVER_GENERIC if it in results.patterns]
-    for title, comparisons, patterns in (
-        ("Geometric means", MEANS, results.patterns),
-        ("The gain over `generic_atomic_rmw`, by step", STEPS, with_goal),
-    ):
+def print_scatters(results: Results) -> None:
+    print(f"{results.machine}: {len(results.wrong)} wrong results")
+    print("Speed-ups are over the fastest of CUDA, Triton and PyTorch, unless stated")
+    print("@n: both sides ran 2^n updates")
+    columns = ["Workload", *PATTERNS]
+    goals = (goal_row(results, goal, it) for goal in GOALS for it in goal.workloads)
+    table("Goals", columns, goals)
+    for title, of, over, most in COMPARISONS:
         rows = (
-            [name, *(figure(mean(results, it, over, of)) for it in patterns)]
-            for name, over, of in comparisons
+            [
+                work,
+                *(
+                    str(results.speed_up(work, it, over, of, most) or "")
+                    for it in PATTERNS
+                ),
+            ]
+            for work in results.ms
         )
-        table(title, ["Speed-up", *patterns], rows)
-    print()
-    for pattern in with_goal:
-        ratio = mean(results, pattern, "stock-generic", "ours")
-        outcome = verdict(figure(ratio), ratio, GOALS_OVER_GENERIC[pattern])
-        print(f"Over `generic_atomic_rmw`, {pattern}: {outcome}")
-
-
-def print_from_clang(results: Results, names: list[str]) -> None:
-    title = "Clang and ours, over"
-    print_cells(results, f"{title} clang and llc", names, ("clang-llc",), "clang-ours")
-    cells = print_cells(
-        results, f"{title} `atomic.modify`", names, ("ours",), "clang-ours"
+        table(title, columns, rows)
+    means = (
+        [title, *(mean(results, it, of, over) for it in PATTERNS)]
+        for title, of, over in MEANS
     )
-    lowest = min(cell.ratio for cell in cells)
-    print(f"\nLowest: {verdict(figure(lowest), lowest, GOAL_FROM_CLANG)}")
+    table("Geometric means", ["Speed-up", *PATTERNS], means)
+
+
+def print_real_work(results: RealResults) -> None:
+    print(f"\n{results.machine}: {len(results.wrong)} wrong results in the real work")
+    rows = []
+    for job in results.jobs:
+        rival, time = results.fastest_rival(job)
+        first, *others = results.speed_ups(job)
+        goal = REAL_GOALS.get(job.name)
+        forms = zip(job.forms[1:], others, strict=True)
+        rows.append(
+            [
+                job.name,
+                f"{rival} {time:,.1f}",
+                f"{job.forms[0]} {time / first:,.1f}",
+                verdict(figure(first), first, goal) if goal else figure(first),
+                ", ".join(f"{form} {figure(ratio)}" for form, ratio in forms),
+            ]
+        )
+    columns = ["Job", "Fastest rival, µs", "Ours, µs", "Speed-up", "Other forms"]
+    table("Real work", columns, rows)
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("times", type=Path, help="the file that measure.py wrote")
-    results = Results(parser.parse_args().times)
-    print(f"{results.machine}: {len(results.wrong)} wrong results")
-    print("@n: both sides ran 2^n updates, as one is too slow for more")
-    if results.workloads:
-        print_goals(results)
-        names = [work.name for work in results.workloads]
-        cells = print_cells(results, "Every pattern", names, RIVALS, "ours")
-        lowest = min(cell.ratio for cell in cells)
-        print(f"\nLowest: {verdict(figure(lowest), lowest, FLOOR)}")
-        promising = [work.name for work in results.workloads if work.promises]
-        print_cells(results, "Without promises", promising, RIVALS, "no-promises")
-        print_means(results)
-    if from_clang := [work.name for work in FROM_CLANG if work.name in results.ms]:
-        print_from_clang(results, from_clang)
-    cases = [work.name for work in MERGING_CASES if work.name in results.ms]
-    print_cells(results, "Merging on over off", cases, ("merge-off",), "merge-on")
+    parser.add_argument("times", type=Path, nargs="?", help="what measure.py wrote")
+    parser.add_argument("--real", type=Path, help="what measure_real.py wrote")
+    arguments = parser.parse_args()
+    if not (arguments.times or arguments.real):
+        parser.error("name a file of times, or --real, or both")
+    if arguments.times:
+        print_scatters(Results(arguments.times))
+    if arguments.real:
+        print_real_work(RealResults(arguments.real))
 
 
 if __name__ == "__main__":

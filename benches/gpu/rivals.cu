@@ -4,6 +4,7 @@
 #include <cuda_fp16.h>
 
 using u8 = unsigned char;
+using u16 = unsigned short;
 using u64 = unsigned long long;
 constexpr unsigned BLOCK = 256, ROW = 64;
 constexpr auto relaxed = cuda::memory_order_relaxed;
@@ -56,6 +57,7 @@ SCATTER(bf16_add_atomicAdd, __nv_bfloat16, atomicAdd(slot, v))
 SCATTER(f32_multiply_atomicCAS, float, multiply(slot, v))
 SCATTER(u8_add_atomic_ref, u8, on_device(slot).fetch_add(v, relaxed))
 SCATTER(u8_add_atomicCAS, u8, add_byte(slot, v))
+SCATTER(u16_add_atomic_ref, u16, on_device(slot).fetch_add(v, relaxed))
 
 #define SCATTER_ROWS(name, T, lanes)                                            \
   extern "C" __global__ void name(T *out, const int *index, const T *value) {   \

@@ -10,7 +10,9 @@ Atomic = Callable[[Workload], str]
 SHARED = "#gpu.address_space<workgroup>"
 
 
-def buffer(size: int, element: str, space: str = "#gpu.address_space<global>") -> str:
+def buffer(
+    size: int | str, element: str, space: str = "#gpu.address_space<global>"
+) -> str:
     return f"memref<{size}x{element}, {space}>"
 
 
@@ -97,7 +99,8 @@ def shared_copy(work: Workload) -> tuple[str, str, str]:
         return "", "", ""
     copy, out = buffer(BLOCK, work.element, SHARED), buffer(SLOTS, work.element)
     fill = f"""
-      %base = arith.muli %block, %size : index
+      %own_slots = arith.constant {BLOCK} : index
+      %base = arith.muli %block, %own_slots : index
       %own = arith.addi %base, %thread : index
       %initial = memref.load %out[%own] : {out}
       memref.store %initial, %copy[%thread] : {copy}
@@ -116,28 +119,35 @@ def kernel(work: Workload, atomic: Atomic) -> str:
         out = "i64"
     declaration, fill, write_back = shared_copy(work)
     keep_old = f"memref.store %old, %olds[%t] : {values}" if work.uses_result else ""
+    updates = f"""{operands(work)}
+      {atomic(work)}
+      {keep_old}"""
+    if work.updates_per_thread > 1:
+        updates = f"""
+      %zero = arith.constant 0 : index
+      %size = arith.constant {BLOCK} : index
+      scf.for %offset = %zero to %per_block step %size {{
+      %t = arith.addi %first, %offset : index
+      {updates}
+      }}"""
     return f"""
     gpu.func @{work.name}(%out: {out}, %index: {buffer(UPDATES, "i32")},
         %value: {values}, %olds: {values}) {declaration} kernel {{
-      %zero = arith.constant 0 : index
-      %size = arith.constant {BLOCK} : index
       %per_block = arith.constant {BLOCK * work.updates_per_thread} : index
       %block = gpu.block_id x
       %thread = gpu.thread_id x
       %block_start = arith.muli %block, %per_block : index
-      %first = arith.addi %block_start, %thread : index
+      {"%first" if work.updates_per_thread > 1 else "%t"} = arith.addi %block_start, %thread : index
       {fill}
-      scf.for %offset = %zero to %per_block step %size {{
-      %t = arith.addi %first, %offset : index
-      {operands(work)}
-      {atomic(work)}
-      {keep_old}
-      }}
+      {updates}
       {write_back}
       gpu.return
     }}"""
 
 
-def module(workloads: Iterable[Workload], atomic: Atomic) -> str:
-    kernels = "".join(kernel(work, atomic) for work in workloads)
+def gpu_module(kernels: str) -> str:
     return f"module attributes {{gpu.container_module}} {{ gpu.module @kernels {{{kernels}\n}} }}\n"
+
+
+def module(workloads: Iterable[Workload], atomic: Atomic) -> str:
+    return gpu_module("".join(kernel(work, atomic) for work in workloads))

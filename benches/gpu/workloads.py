@@ -27,6 +27,8 @@ class Workload:
     updates_per_thread: int = 1
     memory: Literal["global", "shared", "generic"] = "global"
     uses_result: bool = False
+    # Whether each value exceeds all before it, so that a maximum can skip no update.
+    is_rising: bool = False
 
     @property
     def elements_per_thread(self) -> int:
@@ -36,20 +38,35 @@ class Workload:
     def bits(self) -> int:
         return int(self.element.lstrip("bfi"))
 
+    def as_reduction(self) -> "Workload":
+        """With `reduction` in place of its promises, and `reassoc` if it rounds."""
+        regrouping = ("reassoc",) if self.rounds else ()
+        return replace(self, promises=("reduction", *regrouping))
+
+    @property
+    def rounds(self) -> bool:
+        """Whether the result of random values depends on the order of the updates."""
+        return self.body in ("addf", "mulf")
+
 
 I32_ADD = Workload("i32_add", "i32", "addi", "addi")
 F32_ADD = Workload("f32_add", "f32", "addf", "addf", ("reassoc",))
+F32_MAX = Workload(
+    "f32_max", "f32", "maximumf", "maximumf", ("no_nan", "skip_unchanged")
+)
 F32_MULTIPLY = Workload("f32_multiply", "f32", "mulf", None)
 
 WORKLOADS = (
     I32_ADD,
     F32_ADD,
-    Workload("f32_max", "f32", "maximumf", "maximumf", ("no_nan", "skip_unchanged")),
+    F32_MAX,
+    replace(F32_MAX, name="f32_max_rising", is_rising=True),
     Workload("u64_argmax", "i64", "maxui", "maxu", ("skip_unchanged",)),
     Workload("f16_add", "f16", "addf", "addf", ("reassoc", "float_neighbour")),
     Workload("bf16_add", "bf16", "addf", "addf", ("reassoc", "float_neighbour")),
     F32_MULTIPLY,
     Workload("u8_add", "i8", "addi", "addi"),
+    Workload("u16_add", "i16", "addi", "addi"),
     Workload("f16_rows", "f16", "addf", "addf", is_rows=True, vector=8),
     Workload("f32_rows", "f32", "addf", "addf", is_rows=True, vector=4),
 )
