@@ -39,6 +39,8 @@ pub enum Pass {
     ConvertAtomicToX86,
     /// Lower atomics from import down to NVPTX's ptx dialect
     ConvertAtomicToNvptx,
+    /// Join a kernel's updates on chip, under the promise reduction; it goes before legalize-mem
+    CombineUpdates,
 }
 
 impl Pass {
@@ -75,6 +77,7 @@ impl Pass {
         match self {
             Self::ImportAtomics => conversions::import_atomics(root, settings),
             Self::ConvertAtomicToMem => conversions::convert_atomic_to_mem(root, settings),
+            Self::CombineUpdates => conversions::combine_updates(root, settings),
             Self::LegalizeMem => conversions::legalize_mem(root, settings),
             Self::ConvertMemToTarget => conversions::convert_mem_to_target(root, settings),
             Self::ConvertTargetToLlvm => convert_target_to_llvm(root, settings, None),
@@ -86,6 +89,7 @@ impl Pass {
                 let steps = [
                     Self::ImportAtomics,
                     Self::ConvertAtomicToMem,
+                    Self::CombineUpdates,
                     Self::LegalizeMem,
                     Self::ConvertMemToTarget,
                 ];

@@ -155,11 +155,13 @@ unsafe extern "C" fn dependencies(registry: MlirDialectRegistry) {
 }
 
 /// The upstream dialects whose ops the passes create.
-pub fn upstream_dependencies() -> [MlirDialectHandle; 8] {
+pub fn upstream_dependencies() -> [MlirDialectHandle; 10] {
     unsafe {
         [
             mlirGetDialectHandle__arith__(),
+            mlirGetDialectHandle__cf__(),
             mlirGetDialectHandle__complex__(),
+            mlirGetDialectHandle__gpu__(),
             mlirGetDialectHandle__llvm__(),
             mlirGetDialectHandle__math__(),
             mlirGetDialectHandle__memref__(),

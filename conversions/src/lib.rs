@@ -6,6 +6,7 @@
 //! This crate is internal to `mlir-atomics`: only what that crate re-exports is stable.
 
 pub mod analysis;
+pub mod combine;
 mod fold;
 pub mod import;
 mod legalize;
@@ -14,6 +15,7 @@ pub mod rewrite;
 mod select;
 pub mod setup;
 
+pub use combine::combine_updates;
 pub use fold::convert_atomic_to_mem;
 pub use import::import_atomics;
 pub use legalize::legalize_mem;

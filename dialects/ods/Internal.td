@@ -1,4 +1,4 @@
-include "mlir/IR/OpBase.td"
+include "Access.td"
 
 // The ops of `atomic` and `mem` are exhaustive public enums in Rust, so a new one would break users.
 // New helper ops and attributes go here.
@@ -19,8 +19,36 @@ def Internal_Dialect : Dialect {
       "::mlir::UnitAttr":$called_as_is,
       // On a helper for LLVM IR input: where each of its parameters may point.
       "::mlir::DenseI64ArrayAttr":$origins,
-      // On a helper: why its lanes may not merge. It is empty if they may.
+      // On a helper or an update: why its lanes may not merge. It is empty if they may.
       "::mlir::StringAttr":$merging_obstacle,
       // On a helper or an update: why `reduction` is not acted on there. It is empty if it may be.
-      "::mlir::StringAttr":$reduction_obstacle);
+      "::mlir::StringAttr":$reduction_obstacle,
+      // On an atomic: `--combine-updates` made it.
+      "::mlir::UnitAttr":$combined,
+      // On one such atomic for each combined memory: `--explain` describes this one.
+      "::mlir::UnitAttr":$stands_for_site);
 }
+
+// These add to the subgroup ops of `mem`, and like those keep their place in the control flow.
+class Internal_LaneOp<string mnemonic, string what, dag inputs, dag outputs>
+    : Op<Internal_Dialect, mnemonic, [OrdersMemory]> {
+  let summary = what;
+  let arguments = inputs;
+  let results = outputs;
+  let assemblyFormat = "operands attr-dict `:` functional-type(operands, results)";
+}
+
+def Internal_MatchLanesOp : Internal_LaneOp<"match_lanes",
+    "The lanes that have the same key; every lane must take part",
+    (ins I32:$key), (outs AnySignlessInteger:$lanes)>;
+
+def Internal_ShuffleUpFromOp : Internal_LaneOp<"shuffle_up_from",
+    "The value some lanes down, which counts only from lane `first` on; every lane must take part",
+    (ins I32:$value, AnySignlessInteger:$distance, AnySignlessInteger:$first),
+    (outs I32:$theirs, I1:$counts)>;
+
+def Internal_ClockOp : Internal_LaneOp<"clock",
+    "A count that wraps, and ticks about once in a nanosecond", (ins), (outs I32:$ticks)>;
+
+def Internal_SleepOp : Internal_LaneOp<"sleep",
+    "Suspends the thread for about so many nanoseconds", (ins I32:$nanoseconds), (outs)>;

@@ -8,5 +8,7 @@ pub const CALLED_AS_IS: &str = "atomic_internal.called_as_is";
 pub const ORIGINS: &str = "atomic_internal.origins";
 pub const MERGING_OBSTACLE: &str = "atomic_internal.merging_obstacle";
 pub const REDUCTION_OBSTACLE: &str = "atomic_internal.reduction_obstacle";
+pub const COMBINED: &str = "atomic_internal.combined";
+pub const STANDS_FOR_SITE: &str = "atomic_internal.stands_for_site";
 
 mlir_atomics_ir::dialect_handle!(dialect = mlirGetDialectHandle__atomic_internal__);

@@ -30,6 +30,7 @@ impl Builder {
     binary_ops! {
         add = "arith.addi",
         sub = "arith.subi",
+        mul = "arith.muli",
         and = "arith.andi",
         or = "arith.ori",
         xor = "arith.xori",

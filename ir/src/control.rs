@@ -31,6 +31,35 @@ impl Builder {
         op.results()
     }
 
+    /// An `scf.if` without results.
+    pub fn either(
+        &self,
+        condition: Value,
+        then: impl FnOnce(&Builder),
+        otherwise: impl FnOnce(&Builder),
+    ) {
+        let then = |b: &Builder| {
+            then(b);
+            Vec::new()
+        };
+        self.if_else(condition, then, |b, _| {
+            otherwise(b);
+            Vec::new()
+        });
+    }
+
+    pub fn when(&self, condition: Value, then: impl FnOnce(&Builder)) {
+        self.either(condition, then, |_| {});
+    }
+
+    /// An `scf.for` without results. Its bounds are signed.
+    pub fn count(&self, start: Value, end: Value, step: Value, body: impl FnOnce(&Builder, Value)) {
+        let op = self.op("scf.for").operands(&[start, end, step]);
+        let (b, counter) = self.enter(op.regions(1).build().region(0), &[start.ty()]);
+        body(&b, counter[0]);
+        b.op("scf.yield").build();
+    }
+
     /// A loop that runs at least once. `body` gives whether to go on, then the next state followed
     /// by any further results.
     pub fn repeat(

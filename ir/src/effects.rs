@@ -18,6 +18,8 @@ bitflags::bitflags! {
         const LANES = 1 << 3;
         /// Acquire or release, as an atomic whose ordering we do not read.
         const ORDERING = 1 << 4;
+        /// End the thread, while the rest of its kernel goes on.
+        const EXIT = 1 << 5;
     }
 }
 
@@ -79,15 +81,17 @@ impl Op {
         if let Some(listed) = LISTED.get(self.name()) {
             return listed;
         }
-        match (
-            self.declares_memory_effects(),
-            PORTABLE_DIALECTS.contains(&self.dialect()),
-        ) {
+        match (self.declares_memory_effects(), self.is_portable()) {
             (None, _) | (Some(true), false) => Effects::ANYTHING,
             (Some(true), true) => Effects::ACCESS,
             (Some(false), true) if !self.may_trap() => Effects::NONE,
             (Some(false), _) => Effects::TRAP,
         }
+    }
+
+    /// Whether it is in one of the dialects that no vendor owns, and that we have read through.
+    pub fn is_portable(self) -> bool {
+        PORTABLE_DIALECTS.contains(&self.dialect())
     }
 
     /// Whether it and the ops under it may run on a path where they did not.

@@ -1,7 +1,7 @@
 //! Declares each option, for `Options::set`, the passes and the flags of `dialect-opt`.
 
 use crate::{Options, Promise, Target, target::FAMILIES};
-use mlir_atomics_conversions::setup::Settings;
+use mlir_atomics_conversions::{plan::Combining, setup::Settings};
 use mlir_atomics_dialects::Merging;
 use std::str::FromStr;
 use strum::VariantNames;
@@ -36,6 +36,12 @@ const MERGING_MODES: &[(&str, Merging)] = &[
     ("auto", Merging::Auto),
     ("on", Merging::On),
     ("off", Merging::Off),
+];
+
+const COMBINING_MODES: &[(&str, Combining)] = &[
+    ("auto", Combining::Auto),
+    ("on", Combining::On),
+    ("off", Combining::Off),
 ];
 
 /// In the order of the help.
@@ -112,6 +118,18 @@ pub const OPTIONS: &[Declaration] = &[
             )
         },
         apply: |s, value| set(&mut s.merging, choice("mode", value, MERGING_MODES)),
+    },
+    Declaration {
+        name: "combine",
+        takes: Takes::One("MODE"),
+        help: |s| {
+            let default = COMBINING_MODES.iter().find(|(_, mode)| *mode == s.combining);
+            with_default(
+                "Whether a kernel joins the updates of a reduction on chip: auto, on or off",
+                default.map_or("", |(name, _)| name),
+            )
+        },
+        apply: |s, value| set(&mut s.combining, choice("mode", value, COMBINING_MODES)),
     },
     Declaration {
         name: "index-bitwidth",

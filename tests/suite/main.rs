@@ -5,7 +5,10 @@ mod amdgpu;
 mod analysis;
 mod audit;
 mod bad_input;
+mod blocks;
 mod checker;
+#[cfg(target_arch = "x86_64")]
+mod combining;
 mod command_line;
 mod differential;
 mod docs;
@@ -24,6 +27,7 @@ mod input_faults;
 mod lane_merging;
 mod library;
 mod limits;
+mod llvm_kernels;
 mod memory_faults;
 mod metal;
 #[cfg(target_arch = "x86_64")]
@@ -35,6 +39,7 @@ mod metallib;
 mod msl_runs;
 mod msl_source;
 mod mutated_inputs;
+mod narrow_and_nan;
 mod nvptx;
 mod plugin;
 mod proofs;
@@ -44,6 +49,7 @@ mod released;
 #[cfg(target_arch = "x86_64")]
 mod rounding;
 mod scatter_add;
+mod sinks;
 mod stored_files;
 mod structure;
 mod support;

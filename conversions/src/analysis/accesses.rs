@@ -1,8 +1,8 @@
 //! Reads each access of an MLIR module as a target sees it, with what the kernel analysis knows.
 
-use super::{KernelAnalysis, MlirProgram, Origins, Program, Vendors, function_of};
+use super::{KernelAnalysis, MlirProgram, Origins, Program, Vendors, function_of, is_unwritten_update};
 use crate::plan::Planner;
-use mlir_atomics_dialects::{Ordering, Query, Space, internal, views::MemAccess};
+use mlir_atomics_dialects::{Ordering, Promise, Promises, Query, Space, internal, views::MemAccess};
 use mlir_atomics_ir::{Error, Op, Type, Value, ValueType};
 use rustc_hash::FxHashMap;
 
@@ -35,6 +35,17 @@ impl AccessReader {
             spaces: FxHashMap::default(),
             obstacles: FxHashMap::default(),
         }
+    }
+
+    pub fn analysis(&self) -> &KernelAnalysis<MlirProgram> {
+        &self.analysis
+    }
+
+    /// Fixes both verdicts for an atomic whose kernel is about to change.
+    pub fn record_verdicts(&mut self, op: Op) {
+        record_reduction_verdict(op, self.kernel_obstacle(op).as_deref());
+        let text = (op.context()).string_attr(self.merging_obstacle(op).unwrap_or_default());
+        op.set_attr(internal::MERGING_OBSTACLE, text);
     }
 
     pub fn read(&mut self, op: Op, planner: &Planner) -> Result<MemAccess, Error> {
@@ -74,6 +85,15 @@ impl AccessReader {
         }
     }
 
+    /// Whether the op is the load that folding left where a reduction does not write.
+    pub fn is_needless_load(&self, op: Op, assumed: Promises) -> bool {
+        let holds = |MemAccess { query, .. }| {
+            query.promises.union(assumed).has(Promise::Reduction)
+                && self.reduction_obstacle(op, query).is_none()
+        };
+        is_unwritten_update(op) && MemAccess::of(op).is_ok_and(holds)
+    }
+
     fn kernel_obstacle(&self, op: Op) -> Option<String> {
         let Some(function) = function_of(op) else {
             return Some("it is in no function that we can read".into());
@@ -90,14 +110,24 @@ impl AccessReader {
         let Some(function) = function_of(op) else {
             return Some("it is in no kernel");
         };
-        let find = || match function.string_attr(internal::MERGING_OBSTACLE) {
+        let holder = if op.has(internal::MERGING_OBSTACLE) { op } else { function };
+        let find = || match holder.string_attr(internal::MERGING_OBSTACLE) {
             Some(recorded) => Some(recorded).filter(|reason| !reason.is_empty()),
             None => self.analysis.merging_obstacle(function),
         };
         self.obstacles
-            .entry(function)
+            .entry(holder)
             .or_insert_with(find)
             .as_deref()
+    }
+
+    /// Whether the op is sure to run on the target itself. A plain function may be run elsewhere.
+    pub fn is_gpu_code(&mut self, op: Op) -> bool {
+        let is_for_gpu = |owner: Op| {
+            matches!(owner.name(), "gpu.module" | "gpu.launch") || owner.has(internal::ORIGINS)
+        };
+        self.merging_obstacle(op).is_none()
+            || std::iter::successors(op.parent(), |owner| owner.parent()).any(is_for_gpu)
     }
 
     /// The memory that an address of the op is in.

@@ -110,12 +110,20 @@ impl<P: Program> CallGraph<P> {
             .collect()
     }
 
+    /// Gives each function its own mark, or that of one that it may call.
+    pub fn with_callers<Mark: Copy>(
+        &self,
+        own_mark: impl Fn(P::Function) -> Option<Mark>,
+    ) -> FxHashMap<P::Function, Mark> {
+        self.spread(|function, _| own_mark(function), Node::callers)
+    }
+
     /// Gives each function the mark of one that the same thread may run: the two share a caller.
     pub fn alongside<Mark: Copy>(
         &self,
         own_mark: impl Fn(P::Function) -> Option<Mark>,
     ) -> FxHashMap<P::Function, Mark> {
-        let reached = self.spread(|function, _| own_mark(function), Node::callers);
+        let reached = self.with_callers(own_mark);
         self.spread(|function, _| reached.get(&function).copied(), Node::callees)
     }
 

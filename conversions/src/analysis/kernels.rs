@@ -6,6 +6,8 @@
 use super::{
     Definition, MemoryUses, Origin, Origins, Passing, Program, Role, Use,
     calls::{CallGraph, Obstacle, Obstacles},
+    endings::Reached,
+    folding::CalleeObstacles,
     reduction::Reductions,
 };
 use rustc_hash::FxHashMap;
@@ -19,6 +21,8 @@ pub struct KernelAnalysis<P: Program> {
     calls: OnceCell<CallGraph<P>>,
     obstacles: OnceCell<Obstacles<P>>,
     reductions: OnceCell<Reductions<P>>,
+    pub(super) reached: OnceCell<Reached<P>>,
+    pub(super) callee_obstacles: OnceCell<CalleeObstacles<P>>,
     origins: FxHashMap<P::Value, Origins>,
 }
 
@@ -33,11 +37,13 @@ impl<P: Program> KernelAnalysis<P> {
             calls: OnceCell::new(),
             obstacles: OnceCell::new(),
             reductions: OnceCell::new(),
+            reached: OnceCell::new(),
+            callee_obstacles: OnceCell::new(),
             origins: FxHashMap::default(),
         }
     }
 
-    fn calls(&self) -> &CallGraph<P> {
+    pub(super) fn calls(&self) -> &CallGraph<P> {
         self.calls.get_or_init(|| CallGraph::new(&self.program))
     }
 

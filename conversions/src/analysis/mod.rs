@@ -4,7 +4,10 @@ mod accesses;
 mod addresses;
 mod body;
 mod calls;
+mod endings;
+mod folding;
 mod kernels;
+mod mlir_block_uses;
 mod mlir_program;
 mod origins;
 mod program;
@@ -18,6 +21,8 @@ pub use addresses::{address_sources, is_kernel_argument};
 pub use body::{
     BodyChecker, is_annotation, is_debug_info, never_returns, reverse_postorder, trapping_blocks,
 };
+pub use endings::Ending;
+pub use folding::{BlockUse, BlockUses};
 pub use kernels::KernelAnalysis;
 pub use mlir_program::{MlirProgram, describe_at, function_of};
 pub use origins::{Origin, Origins};

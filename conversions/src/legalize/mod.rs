@@ -3,12 +3,16 @@
 //! `plan::parts` names the operations that each action needs, and the files here build them.
 
 mod as_update;
+mod back_off;
+mod carry;
 mod constants;
+mod extrema;
 mod floats;
 mod halves;
 mod loops;
 mod merge;
 mod padding;
+mod peers;
 mod plain;
 mod retype;
 mod skip;
@@ -16,14 +20,14 @@ mod split;
 mod subword;
 
 use crate::{
-    analysis::{AccessReader, BodyChecker, Symbols, callee_name, is_unwritten_update},
+    analysis::{AccessReader, BodyChecker, Symbols, callee_name},
     plan::{Action, Outcome, Planner, explain},
     rewrite::{BodyResult, SoftFloats, inline_body, narrow, zeros},
     setup::{Family, ResolvedTarget, Settings, Targets},
 };
 use indexmap::IndexMap;
 use mlir_atomics_dialects::{
-    Operation, Promise, Query,
+    Merging, Operation, Promise, Query, internal,
     views::{MemAccess, fence_of, is_mem_atomic},
 };
 use mlir_atomics_ir::{Builder, Error, Op, Reported, Value, report_all};
@@ -39,7 +43,7 @@ pub fn legalize_mem(root: Op, settings: &Settings) -> Result<(), Reported> {
     let mut checker = BodyChecker::new(settings.registry.vendors());
     let ops = targets.ops(root, |op| is_mem_atomic(op) || op.name() == "atomic.modify")?;
     let (needless, ops): (Vec<Op>, Vec<Op>) =
-        (ops.into_iter()).partition(|&op| is_needless_load(op, settings, &reader));
+        (ops.into_iter()).partition(|&op| reader.is_needless_load(op, settings.plan.promises));
     let planned = report_all(ops.into_iter().map(|op| {
         let target = targets.of(op)?;
         let planner = &target.planner;
@@ -50,12 +54,18 @@ pub fn legalize_mem(root: Op, settings: &Settings) -> Result<(), Reported> {
         };
         let simpler = constants::simpler_instruction(op, query, planner);
         let (query, operand) = simpler.map_or((query, None), |(query, bits)| (query, Some(bits)));
+        let (query, fenced) = extrema::with_fence_verdict(op, query, planner, &mut reader);
+        // Combining has merged lanes where that pays.
+        let is_combined = op.has(internal::COMBINED);
         let asked = Query {
-            merging: settings.merging,
+            merging: if is_combined { Merging::Off } else { settings.merging },
             ..query
         };
         let obstacle = merge::obstacle(op, asked, may_trap, planner, &mut reader);
-        let query = if obstacle.is_none() { asked } else { query };
+        let query = Query {
+            may_back_off: settings.merging != Merging::Off && reader.is_gpu_code(op),
+            ..if obstacle.is_none() { asked } else { query }
+        };
         let plan = planner.plan(query).map_err(|refusal| {
             let advice = planner.advice(reader.with_reduction_verdict(op, query));
             op.error(format!(
@@ -66,12 +76,12 @@ pub fn legalize_mem(root: Op, settings: &Settings) -> Result<(), Reported> {
         if settings.deny_loops && plan.outcome() == Outcome::Loop {
             return Err(op.error(format!("--deny=cas-loop: {}", explain(planner, &plan))));
         }
-        if settings.explain {
+        if settings.explain && (!is_combined || op.has(internal::STANDS_FOR_SITE)) {
             let withheld = obstacle.map_or(String::new(), |why| {
                 format!("; lanes do not merge, as {why}")
             });
             let replaced = operand.map_or("", |_| "; the constant operand makes it this kind");
-            let unkept = unkept_promise(op, query, &reader);
+            let unkept = fenced + &unkept_promise(op, query, &reader);
             op.location()
                 .emit_remark(&(explain(planner, &plan) + replaced + &withheld + &unkept));
         }
@@ -79,7 +89,7 @@ pub fn legalize_mem(root: Op, settings: &Settings) -> Result<(), Reported> {
     }))?;
     let widened = planned
         .iter()
-        .filter(|(.., plan)| plan.has(Action::Widen) || plan.has(Action::Pad));
+        .filter(|(.., plan)| plan.reaches_whole_word());
     let bases = widened.map(|(op, _, _, target, _)| (op.operand(0), &target.planner));
     pad_allocations(root, bases.collect(), &checker.symbols)?;
     for &(op, query, operand, ref target, _) in &planned {
@@ -96,15 +106,6 @@ pub fn legalize_mem(root: Op, settings: &Settings) -> Result<(), Reported> {
     }
     needless.into_iter().for_each(Op::erase);
     Ok(())
-}
-
-/// Whether the op is the load that folding left where a reduction does not write.
-fn is_needless_load(op: Op, settings: &Settings, reader: &AccessReader) -> bool {
-    let holds = |MemAccess { query, .. }| {
-        (query.promises.union(settings.plan.promises)).has(Promise::Reduction)
-            && reader.reduction_obstacle(op, query).is_none()
-    };
-    is_unwritten_update(op) && MemAccess::of(op).is_ok_and(holds)
 }
 
 /// What to add to a message on an update that claims `reduction` in vain. It is empty otherwise.
@@ -230,6 +231,10 @@ fn lower(b: &Builder, planner: &Planner, access: &MemAccess, body: BuildBody) ->
         Action::Cast => retype::cast(b, planner, access),
         Action::Negate => retype::negate(b, planner, access),
         Action::AsInteger => floats::extremum(b, planner, access),
+        Action::LoadForNan => extrema::load_for_nan(b, planner, access),
+        Action::OneSided => extrema::one_sided(b, planner, access),
+        Action::SignNan => extrema::in_loop(b, planner, access),
+        Action::Carry => carry::add(b, planner, access),
         Action::Merge => merge::merge(b, planner, access),
         Action::Serial => merge::serial(b, planner, access, body),
         Action::Pad => floats::pad(b, planner, access),

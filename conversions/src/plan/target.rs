@@ -16,6 +16,11 @@ pub trait TargetFacts: Display + Send + Sync {
 
     fn legality(&self) -> &'static Table;
 
+    /// Where its kernels join updates on chip, if it has kernels.
+    fn combining(&self) -> Option<&'static Table> {
+        None
+    }
+
     /// Adds what the tables may ask about it.
     fn facts(&self, facts: Facts) -> Facts;
 }

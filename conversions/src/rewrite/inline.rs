@@ -60,7 +60,14 @@ fn inline(
     let entry = region.entry().expect("a body has a block");
     entry.bind_arguments(arguments);
     inline_calls(region, symbols);
+    dissolve(b, holder)
+}
 
+/// Finishes an `scf.execute_region` that holds a copy of a body, and gives what that returns. A
+/// single block moves out to `b`.
+pub fn dissolve(b: &Builder, holder: Op) -> Vec<Value> {
+    let region = holder.region(0);
+    let entry = region.entry().expect("a body has a block");
     let exits: Vec<Op> = region
         .terminators()
         .into_iter()
@@ -75,7 +82,7 @@ fn inline(
     }
     for exit in exits {
         let (b, mut values) = (Builder::before(exit), exit.operands());
-        values.resize_with(results.len(), || b.bool(true));
+        values.resize_with(holder.results().len(), || b.bool(true));
         b.op("scf.yield").operands(&values).build();
         exit.erase();
     }

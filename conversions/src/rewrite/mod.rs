@@ -6,13 +6,15 @@ mod lanes;
 mod narrow;
 mod pointers;
 pub mod rmw;
+mod runs;
 mod soft_float;
 mod vectors;
 
 pub use bits::{from_bits, reinterpret, to_bits, zeros};
-pub use inline::{BodyResult, inline_body, rename_exits};
+pub use inline::{BodyResult, dissolve, inline_body, rename_exits};
 pub use lanes::Lanes;
 pub use narrow::narrow;
 pub use pointers::{Element, Pointers, element_at, pointer_to};
+pub use runs::Runs;
 pub use soft_float::{Bf16Fault, SoftFloats};
 pub use vectors::{adjacent_elements, slice};

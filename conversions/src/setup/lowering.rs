@@ -34,6 +34,11 @@ pub trait Lowering: TargetFacts {
         Ok(())
     }
 
+    /// Whether `gpu.thread_id` and its like can be lowered in this kernel.
+    fn has_thread_ids(&self, _kernel: Op) -> bool {
+        true
+    }
+
     /// Builds a subgroup operation in the llvm dialect, if it has that one.
     fn lower_lane_op(&self, _: &Builder, _: LaneOp, _: Op) -> Option<Vec<Value>> {
         None

@@ -1,7 +1,7 @@
 //! The options of a run of the passes.
 
 use super::{Family, Lowering, Registry};
-use crate::plan::PlanOptions;
+use crate::plan::{Combining, PlanOptions};
 use mlir_atomics_dialects::{Merging, Ordering, Promises, Scope, mapping};
 use std::sync::Arc;
 
@@ -18,6 +18,7 @@ pub struct Settings {
     pub deny_loops: bool,
     pub audit: bool,
     pub merging: Merging,
+    pub combining: Combining,
     pub import_ordering: Ordering,
     pub import_scope: Scope,
 }
@@ -42,6 +43,7 @@ impl Settings {
             deny_loops: false,
             audit: false,
             merging: Merging::Auto,
+            combining: Combining::Auto,
             import_ordering: Ordering::AcqRel,
             import_scope: Scope::System,
         }

@@ -36,6 +36,7 @@ const PREPARATIONS: [(&[&str], Preparation); 12] = [
             "arith.ceildiv",
             "memref.collapse_shape",
             "memref.expand_shape",
+            "memref.extract_strided_metadata",
             "memref.subview",
             "vector.",
         ],

@@ -10,7 +10,7 @@ mod vendor;
 mod words;
 
 use mlir_atomics_conversions::{
-    legality_table,
+    combining_table, legality_table,
     plan::TargetFacts,
     rewrite::{Bf16Fault, SoftFloats},
     setup::{Family, Lowering, TargetOp},
@@ -67,6 +67,10 @@ impl TargetFacts for Amdgpu {
 
     fn legality(&self) -> &'static Table {
         legality_table!("amdgpu", FAMILY.words)
+    }
+
+    fn combining(&self) -> Option<&'static Table> {
+        Some(combining_table!("amdgpu", FAMILY.words))
     }
 
     fn facts(&self, facts: Facts) -> Facts {

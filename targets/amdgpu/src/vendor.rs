@@ -1,6 +1,9 @@
 //! What the analysis and the import need to know of AMD's kernels, ops and libraries.
 
-use mlir_atomics_conversions::{analysis::Vendor, setup::PromiseTag};
+use mlir_atomics_conversions::{
+    analysis::{BlockUse, Vendor},
+    setup::PromiseTag,
+};
 use mlir_atomics_dialects::Promise;
 use mlir_atomics_ir::{Effects, NameTable};
 use std::sync::LazyLock;
@@ -10,6 +13,7 @@ pub const VENDOR: Vendor = Vendor {
     kernel_convention: Some(("amdgpu_kernelcc", 91)),
     flush_tag: Some(("amdgpu.ignore.denormal.mode", "rocdl.ignore_denormal_mode")),
     effects: |name| EFFECTS.get(name),
+    block_use: |name| BLOCK_USES.get(name),
     ..Vendor::NONE
 };
 
@@ -28,6 +32,21 @@ pub const PROMISE_TAGS: [PromiseTag; 2] = [
 
 pub const LDS_FENCE_TAG: &str = r#"#llvm.mmra_tag<"amdgpu-synchronize-as":"local">"#;
 
+/// A buffer access has no type that tells a volatile or an atomic one from a plain one.
+static BLOCK_USES: LazyLock<NameTable<BlockUse>> =
+    LazyLock::new(|| {
+        NameTable::new(&[
+        (BlockUse::Id(0), "{rocdl,llvm.amdgcn}.workgroup.id.x"),
+        (BlockUse::Id(1), "{rocdl,llvm.amdgcn}.workgroup.id.y"),
+        (BlockUse::Id(2), "{rocdl,llvm.amdgcn}.workgroup.id.z"),
+        (BlockUse::HiddenId, "__ockl_get_{group_id,global_id} llvm.amdgcn.s.getreg"),
+        (BlockUse::Cluster, "{rocdl,llvm.amdgcn}.cluster.*"),
+        (BlockUse::MayWait,
+            "{rocdl,llvm.amdgcn}.{raw,struct}.* llvm.amdgcn.{atomic,flat.atomic,global.atomic}.*
+             amdgpu.raw_buffer_atomic_{cmpswap,fadd,fmax,smax,umin}"),
+    ])
+    });
+
 /// LLVM's own attributes describe the other `llvm.amdgcn` intrinsics.
 static EFFECTS: LazyLock<NameTable<Effects>> = LazyLock::new(|| {
     NameTable::new(&[
@@ -44,6 +63,7 @@ static EFFECTS: LazyLock<NameTable<Effects>> = LazyLock::new(|| {
              amdgpu.raw_buffer_atomic_{cmpswap,fadd,fmax,smax,umin}
              {rocdl,llvm.amdgcn}.{s.nop,s.sleep,s.setprio,sched.barrier,sched.group.barrier,iglp.opt}
              amdgpu.sched_barrier"),
+        (Effects::ACCESS | Effects::EXIT, "llvm.amdgcn.endpgm"),
         (Effects::LANES,
             "rocdl.{ballot,readfirstlane,readlane,update.dpp,ds_bpermute,ds_swizzle,permlanex16}
              rocdl.permlane{16,32}.swap rocdl.{mfma,smfmac,wmma}.*

@@ -14,7 +14,7 @@ mod version;
 mod words;
 
 use mlir_atomics_conversions::{
-    legality_table,
+    combining_table, legality_table,
     plan::{Planner, TargetFacts},
     rewrite::{Bf16Fault, SoftFloats},
     setup::{Family, Lowering, TargetOp},
@@ -59,6 +59,10 @@ impl TargetFacts for Metal {
         legality_table!("metal", FAMILY.words)
     }
 
+    fn combining(&self) -> Option<&'static Table> {
+        Some(combining_table!("metal", FAMILY.words))
+    }
+
     fn facts(&self, facts: Facts) -> Facts {
         facts
             .value(&words::MSL, dotted(self.msl))
@@ -69,6 +73,10 @@ impl TargetFacts for Metal {
 impl Lowering for Metal {
     fn family(&self) -> &'static Family {
         &FAMILY
+    }
+
+    fn has_thread_ids(&self, kernel: Op) -> bool {
+        kernel.name() != "llvm.func"
     }
 
     fn soft_floats(&self) -> SoftFloats {

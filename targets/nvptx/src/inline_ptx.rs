@@ -1,5 +1,6 @@
 //! Reads inline PTX well enough to say what it may do.
 
+use mlir_atomics_conversions::analysis::BlockUse;
 use mlir_atomics_ir::{Effects, NameTable};
 use std::sync::LazyLock;
 
@@ -15,9 +16,10 @@ static OPCODES: LazyLock<NameTable<Effects>> = LazyLock::new(|| {
         ),
         (
             Effects::ACCESS,
-            "{ld,ldu,st,atom,red,prefetch,prefetchu,tex,tld4,nanosleep}.* trap exit
+            "{ld,ldu,st,atom,red,prefetch,prefetchu,tex,tld4,nanosleep}.* trap
              cp.async.{ca,cg,commit_group,wait_group,wait_all}.*",
         ),
+        (Effects::ACCESS | Effects::EXIT, "exit"),
         (
             Effects::LANES,
             "{shfl,vote,match,redux,activemask,elect,mma,movmatrix}.*",
@@ -40,6 +42,26 @@ pub fn effects(text: &str) -> Option<Effects> {
         .map(|line| line.split("//").next().unwrap_or_default());
     let code = Vec::from_iter(lines).join(" ");
     code.split(';').map(statement_effects).collect()
+}
+
+/// For text that `effects` understands. It goes by words, so a comment can only make it refuse more.
+pub fn block_use(text: &str) -> Option<BlockUse> {
+    let is_gap = |c: char| !c.is_ascii_alphanumeric() && !matches!(c, '%' | '$' | '_');
+    let words = Vec::from_iter(text.split(is_gap).filter(|word| !word.is_empty()));
+    let has = |wanted: &[&str]| words.iter().any(|word| wanted.contains(word));
+    match words[..] {
+        [
+            "mov",
+            "u32" | "s32" | "b32",
+            "$0",
+            "%ctaid",
+            axis @ ("x" | "y" | "z"),
+        ] => "xyz".find(axis).map(BlockUse::Id),
+        _ if text.contains("%ctaid") => Some(BlockUse::HiddenId),
+        _ if text.contains("cluster") => Some(BlockUse::Cluster),
+        _ if has(&["atom", "volatile", "relaxed", "mmio", "cv"]) => Some(BlockUse::MayWait),
+        _ => None,
+    }
 }
 
 fn statement_effects(statement: &str) -> Option<Effects> {

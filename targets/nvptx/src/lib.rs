@@ -11,7 +11,7 @@ mod vendor;
 mod words;
 
 use mlir_atomics_conversions::{
-    legality_table,
+    combining_table, legality_table,
     plan::TargetFacts,
     rewrite::{Bf16Fault, SoftFloats},
     setup::{Family, Lowering, TargetOp},
@@ -72,6 +72,10 @@ impl TargetFacts for Nvptx {
 
     fn legality(&self) -> &'static Table {
         legality_table!("nvptx", FAMILY.words)
+    }
+
+    fn combining(&self) -> Option<&'static Table> {
+        Some(combining_table!("nvptx", FAMILY.words))
     }
 
     fn facts(&self, facts: Facts) -> Facts {

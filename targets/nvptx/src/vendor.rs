@@ -1,7 +1,7 @@
 //! What the analysis needs to know of NVIDIA's kernels, ops and libdevice.
 
 use crate::inline_ptx;
-use mlir_atomics_conversions::analysis::Vendor;
+use mlir_atomics_conversions::analysis::{BlockUse, Vendor};
 use mlir_atomics_ir::{Effects, NameTable};
 use std::sync::LazyLock;
 
@@ -13,7 +13,24 @@ pub const VENDOR: Vendor = Vendor {
     flush_tag: None,
     effects: |name| EFFECTS.get(name),
     assembly_effects: inline_ptx::effects,
+    block_use: |name| BLOCK_USES.get(name.strip_prefix("llvm.").unwrap_or(name)),
+    assembly_block_use: inline_ptx::block_use,
 };
+
+/// An op and its intrinsic have the same name, apart from the intrinsic's `llvm.`.
+static BLOCK_USES: LazyLock<NameTable<BlockUse>> = LazyLock::new(|| {
+    NameTable::new(&[
+        (BlockUse::Id(0), "nvvm.read.ptx.sreg.ctaid.x"),
+        (BlockUse::Id(1), "nvvm.read.ptx.sreg.ctaid.y"),
+        (BlockUse::Id(2), "nvvm.read.ptx.sreg.ctaid.z"),
+        (
+            BlockUse::Cluster,
+            "nvvm.read.ptx.sreg.{cluster,clusterid,nclusterid}.* nvvm.{mapa,getctarank}.*
+             nvvm.clusterlaunchcontrol.*",
+        ),
+        (BlockUse::MayWait, "nvvm.{atomic,mbarrier}.*"),
+    ])
+});
 
 /// LLVM's own attributes describe the other `llvm.nvvm` intrinsics.
 static EFFECTS: LazyLock<NameTable<Effects>> = LazyLock::new(|| {
@@ -37,11 +54,12 @@ static EFFECTS: LazyLock<NameTable<Effects>> = LazyLock::new(|| {
              __nv_{float_as_int,float_as_uint,int_as_float,uint_as_float}
              __nv_{double_as_longlong,longlong_as_double}"),
         (Effects::ACCESS,
-            "nvvm.read.ptx.sreg.{clock,clock64,globaltimer.*} nvvm.{prefetch,exit}
+            "nvvm.read.ptx.sreg.{clock,clock64,globaltimer.*} nvvm.prefetch
              {nvvm,llvm.nvvm}.{nanosleep,cp.async.commit.group,cp.async.wait.group}
              llvm.nvvm.cp.async.wait.all nvvm.cp.async.shared.global
              nvgpu.device_async_{copy,create_group,wait} vprintf __assertfail
              __nv_{frexp,modf,remquo,sincos,sincospi,nan}{,f} __nv_fast_sincosf"),
+        (Effects::ACCESS | Effects::EXIT, "{nvvm,llvm.nvvm}.exit"),
         (Effects::LANES, "nvvm.{shfl,vote,match,redux,elect}.sync nvvm.mma.* nvvm.wmma.mma nvgpu.mma.*"),
         (Effects::JOINT_ACCESS,
             "nvvm.{barrier0,barrier,barrier.arrive,ldmatrix,stmatrix,wmma.load,wmma.store} nvgpu.ldmatrix

@@ -16,12 +16,12 @@ mod launch;
 mod schedule;
 mod translate;
 
-pub use buffer::Buffer;
+pub use buffer::{Argument, Buffer, Element};
 pub use launch::{Counts, Launch};
 
-use super::Library;
+use super::{Library, opt};
 use mlir_atomics::{Options, internal, melior::ir::Module};
-use mlir_atomics_conversions::{convert_atomic_to_mem, import_atomics, legalize_mem};
+use mlir_atomics_conversions::{combine_updates, convert_atomic_to_mem, import_atomics, legalize_mem};
 use mlir_atomics_dialects::mapping;
 use mlir_atomics_ir::Op;
 use std::sync::Arc;
@@ -65,7 +65,7 @@ impl HostGpu {
         context.load_all_available_dialects();
         let module = Module::parse(&context, source).expect("the source is valid");
         let root = Op::of_module(&module);
-        for pass in [import_atomics, convert_atomic_to_mem, legalize_mem] {
+        for pass in [import_atomics, convert_atomic_to_mem, combine_updates, legalize_mem] {
             assert!(
                 pass(root, &settings).is_ok(),
                 "the target refuses\n{source}"
@@ -92,6 +92,22 @@ struct Code {
 }
 
 impl Program {
+    /// The kernels of the LLVM IR that `--emit=llvm` gives for NVPTX.
+    #[track_caller]
+    pub fn of_nvptx_ir(text: &str) -> Self {
+        let imported = opt(&[], Translation::prepare_llvm_ir(text)).success();
+        let context = mlir_atomics::context();
+        context.enable_multi_threading(false);
+        context.load_all_available_dialects();
+        let module = Module::parse(&context, &imported).expect("the tool's output is valid");
+        let translation = Translation::of_llvm_ir(Op::of_module(&module));
+        Self(Arc::new(Code {
+            library: Library::compile(&translation.source, &["-O0"]),
+            translation,
+            lanes: 32,
+        }))
+    }
+
     /// A launch of one block of one subgroup.
     pub fn kernel(&self, name: &str) -> Launch {
         Launch::new(self.0.clone(), name)
