@@ -62,6 +62,8 @@ pub struct Query {
     /// The load is a loop's first guess.
     pub seed: bool,
     pub merging: Merging,
+    /// A loop for it may sleep between attempts.
+    pub may_back_off: bool,
     /// The address's alignment in bytes, if that is less than the size of the type.
     pub short_alignment: Option<u32>,
     pub exact_denormals: bool,
@@ -73,6 +75,8 @@ pub struct Query {
     pub reduction_withheld: bool,
     /// It is one element of a memref whose last stride is 1.
     pub contiguous: bool,
+    /// The kernels that reach it were seen to have no fence.
+    pub unfenced: bool,
 }
 
 impl Query {
@@ -91,12 +95,14 @@ impl Query {
             tested: false,
             seed: false,
             merging: Merging::Off,
+            may_back_off: false,
             short_alignment: None,
             exact_denormals: false,
             llvm_denormals: false,
             f32_math: false,
             reduction_withheld: false,
             contiguous: false,
+            unfenced: false,
         }
     }
 

@@ -33,7 +33,7 @@ const ORDERING_WORDS: [Word; 2] = [
     }),
 ];
 
-const ACCESS_WORDS: [Word; 18] = [
+const ACCESS_WORDS: [Word; 19] = [
     ("may_skip", |q| {
         q.is_relaxed_and_not_volatile() && q.promises_in_force().has(Promise::SkipUnchanged)
     }),
@@ -42,6 +42,9 @@ const ACCESS_WORDS: [Word; 18] = [
     }),
     ("must_merge", |q| {
         q.is_relaxed_and_not_volatile() && q.merging == Merging::On
+    }),
+    ("unfenced", |q| {
+        q.is_relaxed_and_not_volatile() && q.unfenced
     }),
     ("volatile", |q| q.volatile),
     ("per_element", |q| q.per_element),

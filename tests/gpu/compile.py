@@ -4,6 +4,7 @@ Usage: python3 tests/gpu/compile.py target/debug/dialect-opt build/gpu-tests
 """
 
 import argparse
+import re
 import subprocess
 import sys
 from concurrent.futures import ThreadPoolExecutor
@@ -11,6 +12,7 @@ from pathlib import Path
 
 import litmus_kernels
 import update_kernels
+from combining.builds import GPU_BUILDS, add_random_option, write_ptx
 
 EXAMPLES = Path(__file__).resolve().parents[2] / "examples"
 
@@ -49,6 +51,10 @@ def compile_updates(tool: Path, folder: Path, target: str, merging: str) -> None
         for form in ("min.noftz.v2.f16 ", "max.noftz.v2.bf16x2", "max.noftz.v4.f16x2"):
             if form not in ptx:
                 sys.exit(f"no kernel has atom.{form}")
+        for kernel in ("add_reduction_i8", "minimum_nans_reduction_f64"):
+            code = ptx.split(f".entry {kernel}_unused_global_straight(")[1]
+            if re.search(r"atom\S*\.global\S*\.cas", code.split(".entry")[0]):
+                sys.exit(f"{kernel} has a compare-exchange loop")
     source = update_kernels.gpu_module(FENCED)
     ptx = to_ptx(tool, folder / f"fenced-{target}-{merging}", source, target, merging)
     if is_merged(ptx, "fenced"):
@@ -59,6 +65,8 @@ def main() -> None:
     parser = argparse.ArgumentParser(description="Compiles the GPU tests to PTX.")
     parser.add_argument("tool", type=Path, help="dialect-opt")
     parser.add_argument("folder", type=Path, help="where to write")
+    parser.add_argument("--clang", default="clang-22", help="of the same LLVM")
+    add_random_option(parser)
     arguments = parser.parse_args()
     tool, folder = arguments.tool, arguments.folder
     folder.mkdir(parents=True, exist_ok=True)
@@ -66,6 +74,10 @@ def main() -> None:
         jobs = [
             pool.submit(compile_updates, tool, folder, *build)
             for build in update_kernels.BUILDS
+        ]
+        jobs += [
+            pool.submit(write_ptx, it, tool, arguments.clang, folder, arguments.random)
+            for it in GPU_BUILDS
         ]
         for target in ("sm_90", "sm_70"):
             stem = folder / f"litmus-{target}"

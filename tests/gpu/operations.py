@@ -86,6 +86,9 @@ def integer_operations(width: int) -> Iterator[Operation]:
     if width > 64:
         return
     yield make("sub", binary("subi"), operator.sub)
+    if width < 32:
+        yield make("add", binary("addi"), operator.add).assuming("reduction")
+        yield make("sub", binary("subi"), operator.sub).assuming("reduction")
     yield make("xor", binary("xori"), operator.xor)
     # One bit at a time, or the first few updates would hide the rest.
     clear = make("and", binary("andi"), operator.and_)
@@ -169,6 +172,42 @@ def float_operations(element: str) -> Iterator[Operation]:
         yield ordered.assuming("no_nan", "skip_unchanged")
         if FLOAT_WIDTHS[element] == 16:
             yield from vector_extrema(number, ordered, decode)
+        else:
+            yield from extrema_with_nans(number, ordered, decode)
+
+
+def extrema_with_nans(
+    number: Operation, ordered: Operation, decode: Callable[[int], float]
+) -> Iterator[Operation]:
+    """The integer forms, on stored and given NaNs and subnormals of both signs."""
+    sign = 1 << (FLOAT_WIDTHS[number.element] - 1)
+    nan = sign - 1
+
+    def canonical(bits: int) -> int:
+        return nan if math.isnan(decode(bits)) else bits
+
+    def passing_nans(x: int, v: int) -> int:
+        return v if x == nan else x if v == nan else number.apply(x, v)
+
+    def keeping_nans(x: int, v: int) -> int:
+        return nan if nan in (x, v) else ordered.apply(x, v)
+
+    def drawing(usual: Draw, share_of_nans: float) -> Draw:
+        def draw(random: Random) -> int:
+            if random.random() < share_of_nans:
+                return random.choice((nan, nan - 5)) | random.choice((0, sign))
+            return random.choice((usual(random), 1, 2, sign | 1, sign | 2))
+
+        return draw
+
+    for operation, apply in ((number, passing_nans), (ordered, keeping_nans)):
+        name = f"{operation.name}_nans"
+        nans = replace(operation, name=name, apply=apply, canonical=canonical)
+        # With more NaNs among the operands, every busy slot would end as one.
+        operand, initial = (drawing(operation.operand, it) for it in (0.02, 0.3))
+        nans = replace(nans, operand=operand, initial=initial)
+        yield nans
+        yield nans.assuming("reduction")
 
 
 def vector_extrema(

@@ -15,6 +15,8 @@ BUILDS = (("sm_90", "on"), ("sm_90", "auto"), ("sm_80", "on"), ("sm_70", "on"))
 REPRESENTATIVES = {
     "ticket_i32",
     "add_i8",
+    "add_reduction_i8",
+    "maximum_nans_reduction_f32",
     "umax_skip_unchanged_i64",
     "affine_i32",
     "guarded_i16",

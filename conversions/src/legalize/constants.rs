@@ -10,7 +10,8 @@ pub fn simpler_instruction(op: Op, query: Query, planner: &Planner) -> Option<(Q
     let operand = op.operands().pop()?;
     let bits = operand.ty().int_width()?;
     let (kind, operand) = equivalent_rmw(kind, operand.constant()?.as_bits()?, bits)?;
-    let simpler = query.becomes(Operation::Rmw(kind), query.ty);
+    // `reduction` speaks of the kind that was written, which the other updates may keep.
+    let simpler = (query.without_skipping()).becomes(Operation::Rmw(kind), query.ty);
     let outcome = |query| planner.plan(query).ok().map(|plan| plan.outcome());
     (outcome(query) == Some(Outcome::Loop) && outcome(simpler) == Some(Outcome::Native))
         .then_some((simpler, operand))

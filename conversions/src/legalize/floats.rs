@@ -48,8 +48,13 @@ pub fn pad_inside(b: &Builder, planner: &Planner, access: &MemAccess) -> Vec<Val
 
 /// Without NaNs, positive floats are ordered as signed integers, and negative ones against unsigned.
 pub fn extremum(b: &Builder, planner: &Planner, access: &MemAccess) -> Vec<Value> {
+    let bits = to_bits(b, access.operands[0], access.query.ty);
+    by_sign(b, planner, access, bits)
+}
+
+/// The integer minimum or maximum that the sign of the operand's `bits` calls for.
+pub fn by_sign(b: &Builder, planner: &Planner, access: &MemAccess, bits: Value) -> Vec<Value> {
     let (ty, [positive, negative]) = (access.query.ty, parts::as_integers(access.query));
-    let bits = to_bits(b, access.operands[0], ty);
     let apply = |b: &Builder, query| lower_instruction(b, planner, &access.with(query, &[bits]));
     let old = b.if_else(
         b.compare_to(Predicate::Sge, bits, 0),

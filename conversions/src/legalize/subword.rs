@@ -30,7 +30,7 @@ impl WordPart {
     }
 
     /// The value in its part, among zeros.
-    fn place(&self, b: &Builder, value: Value) -> Value {
+    pub fn place(&self, b: &Builder, value: Value) -> Value {
         b.shl(
             b.zext(to_bits(b, value, self.ty), self.shift.ty()),
             self.shift,

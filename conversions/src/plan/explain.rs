@@ -1,8 +1,16 @@
 //! Puts a plan into words.
 
 use super::{Action, Outcome, Plan, Planner, Rule};
-use mlir_atomics_dialects::{Promise, Query};
+use mlir_atomics_dialects::{Promise, Query, table::Row};
 use std::fmt::Write;
+
+/// The actions that write nothing where nothing would change.
+const SKIPPING: [Action; 4] = [
+    Action::Skip,
+    Action::LoadFirst,
+    Action::LoadForNan,
+    Action::OneSided,
+];
 
 /// What the operation becomes, by which rules, and which promises would make it faster.
 pub fn explain(planner: &Planner, plan: &Plan) -> String {
@@ -10,7 +18,13 @@ pub fn explain(planner: &Planner, plan: &Plan) -> String {
     let outcome = match plan.outcome() {
         Outcome::Plain => "plain accesses",
         Outcome::Native => "a native instruction",
-        Outcome::Loop if loops_only_at_ends(plan) => {
+        Outcome::Loop if plan.has(Action::OneSided) => {
+            "a load, then at most an integer instruction or a compare-exchange loop"
+        }
+        Outcome::Loop if loops_only_for(Action::LoadForNan, plan) => {
+            "a native instruction, or a loop where it finds a NaN"
+        }
+        Outcome::Loop if loops_only_for(Action::PadInside, plan) => {
             "a native instruction, or a loop for a word that leaves its row of the memref"
         }
         Outcome::Loop => "a compare-exchange loop",
@@ -23,9 +37,17 @@ pub fn explain(planner: &Planner, plan: &Plan) -> String {
         .iter()
         .position(|rule| rule.action == Action::Loop);
     for rule in &plan.steps[..last.map_or(plan.steps.len(), |index| index + 1)] {
-        let _ = write!(text, "; {} by rule {}", rule.action, rule.row.place());
-        if !rule.row.reason.is_empty() {
-            let _ = write!(text, " ({})", rule.row.reason);
+        let _ = write!(text, "; {} by rule {}", rule.action, cite(rule.row));
+    }
+
+    let matches = plan.rules().find_map(|&rule| planner.matches_row(rule));
+    let back_off = plan.rules().find_map(|&rule| planner.back_off_row(rule));
+    for (what, found) in [
+        ("lanes that are no neighbours merge too", matches),
+        ("the loop backs off", back_off),
+    ] {
+        if let Some((_, row)) = found {
+            let _ = write!(text, "; {what} by rule {}", cite(row));
         }
     }
 
@@ -57,9 +79,17 @@ pub fn explain(planner: &Planner, plan: &Plan) -> String {
     text
 }
 
-fn loops_only_at_ends(plan: &Plan) -> bool {
+/// Whether the plan has the action, and loops only in its rare case.
+fn loops_only_for(action: Action, plan: &Plan) -> bool {
     let is_loop = |rule: &Rule| matches!(rule.action, Action::Loop | Action::Looping);
-    plan.has(Action::PadInside) && !plan.steps.iter().any(is_loop)
+    plan.has(action) && !plan.steps.iter().any(is_loop)
+}
+
+fn cite(row: &Row) -> String {
+    match row.reason.as_str() {
+        "" => row.place(),
+        reason => format!("{} ({reason})", row.place()),
+    }
 }
 
 impl Planner {
@@ -77,7 +107,7 @@ impl Planner {
     pub fn faster_with(&self, query: Query) -> Vec<Promise> {
         let cost = |query| {
             let plan = self.plan(query).ok()?;
-            let skips = plan.has(Action::Skip) || plan.has(Action::LoadFirst);
+            let skips = SKIPPING.into_iter().any(|action| plan.has(action));
             Some((plan.outcome(), !skips, !plan.has(Action::Merge)))
         };
         let is_faster = |&promise: &Promise| {

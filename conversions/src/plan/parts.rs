@@ -11,6 +11,13 @@ pub fn of(planner: &Planner, Rule { query, action, .. }: Rule) -> Vec<Query> {
         Action::Cast => vec![as_int(query)],
         Action::Negate => vec![as_add(query)],
         Action::AsInteger => as_integers(query).into(),
+        Action::LoadForNan => load_for_nan_parts(query),
+        Action::OneSided => {
+            let retry = one_sided_loop(planner, query);
+            [vec![on_winning_side(query)], retry.parts()].concat()
+        }
+        Action::SignNan => vec![as_update(query)],
+        Action::Carry => vec![word_add(query)],
         Action::Merge => vec![alone(query)],
         Action::Serial => serial_parts(planner, query),
         Action::Pad => vec![as_pair(query)],
@@ -87,6 +94,64 @@ pub fn as_integers(query: Query) -> [Query; 2] {
         _ => [Min, Umax],
     };
     kinds.map(|kind| query.becomes(Operation::Rmw(kind), query.ty.as_int()))
+}
+
+/// The access with no load or merging of its own in front.
+pub fn after_load(query: Query) -> Query {
+    alone(query.without_skipping())
+}
+
+/// One instruction on the access's bits.
+fn bare(query: Query, operation: Operation) -> Query {
+    after_load(query).becomes(operation, query.ty.as_int())
+}
+
+/// A load that may give any value that the memory has had during the kernel.
+pub fn any_load(query: Query) -> Query {
+    Query {
+        unused: false,
+        seed: true,
+        ..bare(query, Operation::Load)
+    }
+}
+
+/// `fmin` and `fmax` must replace a NaN, which takes a loop.
+fn load_for_nan_parts(query: Query) -> Vec<Query> {
+    let query = after_load(query);
+    let over_nan = matches!(query.kind(), Some(Fmin | Fmax)).then(|| as_update(query));
+    let always = as_integers(query).into_iter().chain([any_load(query)]);
+    always.chain(over_nan).collect()
+}
+
+/// The instruction that is a float maximum on positive numbers, or a minimum on negative ones, and
+/// that changes nothing of the other sign.
+pub fn on_winning_side(query: Query) -> Query {
+    let kind = match query.kind() {
+        Some(Fmax | Fmaximum) => Umax,
+        _ => Max,
+    };
+    Query {
+        unused: false,
+        ..bare(query, Operation::Rmw(kind))
+    }
+}
+
+pub fn one_sided_loop(planner: &Planner, query: Query) -> LoopPlan {
+    LoopPlan::new(planner, alone(query), true, true)
+}
+
+pub fn as_update(query: Query) -> Query {
+    query.becomes(Operation::Update { conditional: false }, query.ty)
+}
+
+/// The add on a narrow value's word. Its old value shows the carries.
+pub fn word_add(query: Query) -> Query {
+    Query {
+        ty: ValueType::int(32),
+        unused: false,
+        contiguous: false,
+        ..bare(with_word_scope(query), query.operation)
+    }
 }
 
 pub fn alone(query: Query) -> Query {

@@ -22,7 +22,11 @@ pub enum Action {
     Pad,
     PadInside,
     Halves,
+    Carry,
     AsInteger,
+    LoadForNan,
+    OneSided,
+    SignNan,
     Merge,
     Serial,
     Reject,
@@ -60,6 +64,7 @@ impl Plan {
         let outcome = |rule: &Rule| match (rule.action, rule.query.operation) {
             (Action::Plain, _) => Outcome::Plain,
             (Action::Loop | Action::Looping, _) => Outcome::Loop,
+            (Action::OneSided, _) => Outcome::Loop,
             (Action::Widen, Operation::Cmpxchg { .. }) => Outcome::Loop,
             _ => Outcome::Native,
         };
@@ -68,6 +73,11 @@ impl Plan {
 
     pub fn rules(&self) -> impl Iterator<Item = &Rule> {
         self.steps.iter().chain(&self.others)
+    }
+
+    /// Whether it may access bytes beside its own.
+    pub fn reaches_whole_word(&self) -> bool {
+        self.has(Action::Widen) || self.has(Action::Pad) || self.has(Action::Carry)
     }
 
     pub fn has(&self, action: Action) -> bool {

@@ -149,6 +149,37 @@ fn a_float_extremum_without_nans_is_an_integer_one() {
 }
 
 #[test]
+fn a_float_extremum_by_integers_treats_nans_as_its_kind_does() {
+    let rewrites = [
+        Rewrite {
+            suffix: "if %c assume(reduction)",
+            ..row(EXTREMA, "f32 f64", "mem.rmw um")
+        },
+        Rewrite {
+            suffix: "assume(skip_unchanged)",
+            ..row(EXTREMA, "f32 f64", "max relaxed")
+        },
+        // This chip's integer instructions need a promise about the memory.
+        Rewrite {
+            targets: &["gfx90a"],
+            suffix: "assume(reduction)",
+            ..row("fminimum fmaximum", "f32 f64", "arith.cmpi slt")
+        },
+    ];
+    prove_all("load_for_nan, one_sided and sign_nan", &rewrites);
+}
+
+#[test]
+fn a_narrow_addition_takes_its_carries_back() {
+    let rewrite = Rewrite {
+        targets: &["sm_90", "metal-3.2"],
+        suffix: "if %c assume(reduction)",
+        ..row("add sub", "i8 i16", "mem.rmw add")
+    };
+    prove_all("carry", &[rewrite]);
+}
+
+#[test]
 fn a_padded_addition_keeps_its_neighbour() {
     let rewrite = Rewrite {
         targets: &["sm_90", "gfx942"],

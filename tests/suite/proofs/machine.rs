@@ -4,6 +4,7 @@ use super::{
     choices::Choices,
     memory::Memory,
     term::{Head, Term, any, literal, term, truth},
+    trace::Trace,
     value::{Encoded, Lane, Lanes, arbitrary, choose, scalars, zeros},
 };
 use mlir_atomics_ir::{Attr, Block, Op, Region, Value};
@@ -13,6 +14,8 @@ use std::collections::HashMap;
 const MOST_TRIPS: usize = 16;
 /// With no other thread, a compare-exchange loop must end within this many.
 const MOST_ATTEMPTS: usize = 2;
+/// A loop of other atomics, which repairs carries, must end within this many.
+const MOST_ROUNDS: usize = 4;
 
 /// The words of an op's overflow, fast-math and other flags.
 #[derive(Default)]
@@ -40,6 +43,8 @@ pub struct Machine {
     pub promised: Vec<String>,
     /// The two terms of each sum that may be regrouped.
     pub sums: HashMap<Term, [Term; 2]>,
+    /// With this, other threads write between the accesses.
+    pub trace: Option<Trace>,
     values: HashMap<Value, Lanes>,
     loop_depth: usize,
 }
@@ -95,6 +100,7 @@ impl Machine {
             had_effect: truth(false),
             promised: Vec::new(),
             sums: HashMap::new(),
+            trace: None,
             values: HashMap::new(),
             loop_depth: 0,
         }
@@ -224,8 +230,15 @@ impl Machine {
                 return self.one_region_of(op, &taken);
             }
             "scf.for" => return self.counted_loop(op, &operands),
+            "scf.while" if self.trace.is_some() => return self.one_round(op, &operands),
             "scf.while" if !op.collect(|op| op.dialect() == "mem").is_empty() => {
-                return self.retry_loop(op, &operands, MOST_ATTEMPTS);
+                let exchanges = !op.collect(|op| op.name() == "mem.cmpxchg").is_empty();
+                let most = if exchanges {
+                    MOST_ATTEMPTS
+                } else {
+                    MOST_ROUNDS
+                };
+                return self.retry_loop(op, &operands, most);
             }
             "scf.while" | "affine.for" | "affine.if" => return self.summarise(op, &operands),
             "func.call" | "llvm.call" => {

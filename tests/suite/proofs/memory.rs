@@ -1,4 +1,4 @@
-//! What the `atomic` and `mem` ops do to the bytes around one address, with no other thread.
+//! What the `atomic` and `mem` ops do to the bytes around one address.
 
 use super::{
     machine::{Flags, Machine},
@@ -11,7 +11,7 @@ use std::collections::HashMap;
 #[derive(Clone)]
 pub struct Memory {
     /// Whole little-endian words.
-    bits: Term,
+    pub bits: Term,
     /// One for each byte.
     poison: Vec<Term>,
     /// The byte that the address names.
@@ -144,6 +144,7 @@ impl Machine {
         if (byte + stored_bytes(scalars)) as usize > self.memory.poison.len() {
             return Err("an access beyond the value's words".into());
         }
+        let found = self.start_step();
         let old = self.memory.read(byte, scalars);
         let flags = [("no_nan", "nnan"), ("reassoc", "reassoc")].into_iter();
         self.promised = Vec::from_iter(
@@ -169,6 +170,7 @@ impl Machine {
         self.promised.clear();
         self.memory.touched = self.memory.touched | self.is_running();
         (self.memory).write(self.is_running() & writes, byte, scalars, &new);
+        self.end_step(found);
         let second = match op.name() {
             "mem.cmpxchg" => vec![Lane::defined(writes.to_bit())],
             _ => choose(writes, &new, &old),

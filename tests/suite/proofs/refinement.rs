@@ -66,7 +66,7 @@ fn try_proving(solver: &mut Solver, before: Op, after: Op, inputs: Inputs) -> En
             start,
             scalars: scalars.clone(),
             neighbour,
-            may_skip: has_promise(access, "reduction"),
+            may_skip: has_promise(access, "reduction") || has_promise(access, "skip_unchanged"),
         };
         let (fault, untried) = find_fault(before, after, &layout, inputs)?;
         return Ok(match (solver.can_hold(fault), untried) {
