@@ -81,33 +81,43 @@ bool suitsLayout(const Input &input, const DataLayout &target) {
     return true;
   LayoutComparison comparison(input.module.getDataLayout(), target);
   for (const Site &site : input.sites)
-    if (Function *helper = site.call->getCalledFunction())
+    if (Function *helper = site.helper())
       for (Instruction &instruction : instructions(helper))
         if (std::string conflict = comparison.conflictIn(instruction); !conflict.empty())
           return input.fail(conflict, site.place);
   return true;
 }
 
-bool inlineHelper(const Site &site) {
-  Function *helper = site.call->getCalledFunction();
-  if (!helper || helper->isDeclaration())
+bool inlineCall(CallInst &call) {
+  if (call.getCalledFunction()->size() > 1)
+    keepAllocasStatic(call);
+  SmallVector<WeakVH> users(call.users());
+  if (!inlineUnconstrained(call))
     return false;
-  restoreMetadata(site, *helper);
-  // New blocks are named after it.
-  helper->setName("atomic");
-  if (helper->size() > 1)
-    keepAllocasStatic(*site.call);
-  SmallVector<WeakVH> users(site.call->users());
-  if (!inlineUnconstrained(*site.call))
-    return false;
-  helper->eraseFromParent();
-  // A pair was built only to be returned.
+  // A struct was built only to be returned.
   for (Value *user : users)
     if (auto *field = dyn_cast_or_null<ExtractValueInst>(user))
       if (Value *value = FindInsertedValue(field->getAggregateOperand(), field->getIndices())) {
         field->replaceAllUsesWith(value);
         RecursivelyDeleteTriviallyDeadInstructions(field);
       }
+  return true;
+}
+
+/// Combining leaves some helpers without a call, and gives others several.
+bool inlineHelper(const Site &site) {
+  Function *helper = site.helper();
+  if (!helper || (helper->isDeclaration() && !helper->use_empty()))
+    return false;
+  restoreMetadata(site, *helper);
+  // New blocks are named after it.
+  helper->setName("atomic");
+  while (!helper->use_empty()) {
+    auto *call = dyn_cast<CallInst>(helper->user_back());
+    if (!call || call->getCalledFunction() != helper || !inlineCall(*call))
+      return false;
+  }
+  helper->eraseFromParent();
   return true;
 }
 
@@ -119,7 +129,7 @@ bool inlineHelpers(Input &input) {
   for (const Site &site : input.sites) {
     MDNode *mark = MDNode::getDistinct(context, {});
     marked[mark] = site.place;
-    if (Function *helper = site.call->getCalledFunction())
+    if (Function *helper = site.helper())
       for (Instruction &instruction : instructions(helper))
         if (!instruction.getMetadata(kind))
           instruction.setMetadata(kind, mark);
@@ -173,7 +183,7 @@ bool atomicsInputRetarget(Input *input, const char *tripleName, const char *layo
   return true;
 }
 
-bool atomicsInputInline(Input *input, LLVMModuleRef lowered) {
+bool atomicsInputLink(Input *input, LLVMModuleRef lowered) {
   Module &module = input->module;
   StripDebugInfo(*unwrap(lowered));
   // Bitcode is the way from one context to another.
@@ -183,12 +193,21 @@ bool atomicsInputInline(Input *input, LLVMModuleRef lowered) {
   std::unique_ptr<Module> helpers;
   if (Error error = parseBitcodeFile({bitcode, "helpers"}, module.getContext()).moveInto(helpers))
     return input->fail("the lowered atomics are invalid: " + toString(std::move(error)));
-  DataLayout targetLayout = helpers->getDataLayout();
   deferToInput(*helpers, module);
   if (Linker::linkModules(module, std::move(helpers)))
     return input->fail("the lowered atomics cannot be put back; use no pass that removes or "
                        "changes a function's signature");
-  if (!suitsLayout(*input, targetLayout) || !inlineHelpers(*input))
+  return true;
+}
+
+/// For a helper that stands for no one atomic.
+void atomicsInputAddHelper(Input *input, LLVMValueRef helper, MlirLocation place) {
+  input->sites.push_back({llvm::unwrap(helper), 0, nullptr, ::unwrap(place)});
+}
+
+bool atomicsInputInline(Input *input, const char *layout) {
+  Module &module = input->module;
+  if (!suitsLayout(*input, DataLayout(layout)) || !inlineHelpers(*input))
     return false;
 
   for (Exposed &exposed : input->exposed)

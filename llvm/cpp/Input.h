@@ -13,13 +13,15 @@ namespace atomics {
 /// Every target can spell it.
 constexpr llvm::StringLiteral helperPrefix = "__atomics_helper_";
 
-/// The call that stands where an atomic stood, and what MLIR would drop of that atomic.
+/// The helper that stands for an atomic, and what MLIR would drop of that atomic.
 struct Site {
-  llvm::CallInst *call;
+  llvm::WeakTrackingVH handle;
   unsigned opcode;
   llvm::Type *type;
   mlir::LocationAttr place;
   llvm::SmallVector<std::pair<unsigned, llvm::MDNode *>> metadata;
+
+  llvm::Function *helper() const { return llvm::dyn_cast_or_null<llvm::Function>(handle); }
 };
 
 /// A symbol that is named and external only while helpers may refer to it.

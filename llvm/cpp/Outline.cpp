@@ -78,14 +78,14 @@ Function *outline(Input &input, Instruction *atomic, ArrayRef<Instruction *> gro
   for (Instruction &instruction : instructions(helper))
     input.places[&instruction] = place;
 
-  Site site{CallInst::Create(helper, arguments.getArrayRef(), "", atomic->getIterator()),
-            atomic->getOpcode(), atomic->getType(), place};
+  CallInst *call = CallInst::Create(helper, arguments.getArrayRef(), "", atomic->getIterator());
+  Site site{helper, atomic->getOpcode(), atomic->getType(), place};
   atomic->getAllMetadataOtherThanDebugLoc(site.metadata);
-  site.call->setDebugLoc(atomic->getDebugLoc());
-  input.places[site.call] = place;
+  call->setDebugLoc(atomic->getDebugLoc());
+  input.places[call] = place;
   if (!result->isVoidTy()) {
-    site.call->takeName(last);
-    last->replaceAllUsesWith(site.call);
+    call->takeName(last);
+    last->replaceAllUsesWith(call);
   }
   for (Instruction *member : reverse(group))
     if (member->use_empty()) {
@@ -136,8 +136,8 @@ extern "C" LLVMValueRef atomicsInputOutline(Input *input, LLVMValueRef atomic, L
 extern "C" MlirModule atomicsInputImportHelpers(Input *input) {
   SetVector<const GlobalValue *> needed;
   for (Site &site : input->sites) {
-    site.call->getCalledFunction()->setLinkage(GlobalValue::ExternalLinkage);
-    needed.insert(site.call->getCalledFunction());
+    site.helper()->setLinkage(GlobalValue::ExternalLinkage);
+    needed.insert(site.helper());
   }
   exposeSymbols(*input);
   for (size_t next = 0; next < needed.size(); ++next)
@@ -152,7 +152,7 @@ extern "C" MlirModule atomicsInputImportHelpers(Input *input) {
   prune(*helpers);
   MlirModule imported = import(*input, std::move(helpers), copies);
   for (Site &site : input->sites)
-    site.call->getCalledFunction()->deleteBody();
+    site.helper()->deleteBody();
   // The helpers are lowered in the target's layout.
   if (imported.ptr)
     ::unwrap(imported)->setAttrs(mlir::DictionaryAttr::get(input->file.getContext()));

@@ -1,17 +1,15 @@
 //! The way back for LLVM IR input, of which only the atomics went through MLIR.
 
-use super::Outlined;
+use super::{Outlined, combining::Orders};
 use crate::{
     Provenance,
     lower::translate,
     module::Module,
     output::{CodeOptions, Format, Output},
 };
+use mlir_atomics_conversions::combine::outlined::HELPER_PREFIX;
 use mlir_atomics_ir::{Op, Reported};
 use std::collections::HashMap;
-
-/// As in `cpp/Input.h`.
-const HELPER_PREFIX: &str = "__atomics_helper_";
 
 /// Inlines `helpers`, whose atomics are lowered, in the module that they came from, and gives that.
 pub fn translate_outlined(
@@ -30,8 +28,11 @@ pub fn translate_outlined(
         }
     }
     erase_unreached_symbols(helpers);
+    let orders = Orders::of(helpers);
     let (lowered, _) = translate(helpers, output, options)?;
-    let (module, provenance) = outlined.inline(lowered, helpers.location())?;
+    outlined.link(lowered)?;
+    outlined.combine(&orders, output)?;
+    let (module, provenance) = outlined.inline(&layout, helpers.location())?;
     // LLVM IR keeps the module's own layout, but the code generator knows only the target's.
     if options.format != Format::Llvm {
         provenance.check_layout(&module, &module.layout(), &layout)?;

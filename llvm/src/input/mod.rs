@@ -1,5 +1,7 @@
 //! LLVM IR as input. MLIR would drop its metadata, so only its atomics go through MLIR.
 
+mod block_uses;
+mod combining;
 mod inline;
 mod parsed;
 mod program;

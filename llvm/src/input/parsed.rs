@@ -3,17 +3,20 @@
 
 use super::{
     FindGroup,
+    combining::{self, Kernel, Orders},
     program::LlvmProgram,
     sites::{self, SiteFacts},
 };
 use crate::{
     Provenance,
     module::{LlvmValue, Module, ffi::c_string},
-    output::Platform,
+    output::{Output, Platform},
 };
 use llvm_sys::prelude::*;
 use melior::{Context, ir};
-use mlir_atomics_conversions::{analysis::KernelAnalysis, setup::Registry};
+use mlir_atomics_conversions::{
+    analysis::KernelAnalysis, combine::outlined::UpdateFacts, setup::Registry,
+};
 use mlir_atomics_ir::{Location, Op, Reported};
 use mlir_sys::{MlirContext, MlirLocation, MlirModule, MlirStringRef};
 use std::{
@@ -56,7 +59,9 @@ unsafe extern "C" {
         layout: *const c_char,
         has_back_end: bool,
     ) -> bool;
-    fn atomicsInputInline(input: *mut c_void, lowered: LLVMModuleRef) -> bool;
+    fn atomicsInputLink(input: *mut c_void, lowered: LLVMModuleRef) -> bool;
+    fn atomicsInputAddHelper(input: *mut c_void, helper: LlvmValue, place: MlirLocation);
+    fn atomicsInputInline(input: *mut c_void, layout: *const c_char) -> bool;
     fn atomicsInputPadGlobals(input: *mut c_void, space: u32);
 }
 
@@ -77,6 +82,8 @@ pub struct Input<'c> {
     context: &'c Context,
     name: String,
     registry: Registry,
+    /// Those whose updates may be combined, once the atomics are outlined.
+    kernels: Vec<Kernel>,
 }
 
 /// A module in which calls of helpers stand for the atomics.
@@ -96,6 +103,7 @@ impl<'c> Input<'c> {
             context,
             name: String::from_utf8_lossy(name).into(),
             registry,
+            kernels: Vec::new(),
         };
         let [name, bytes] = [name, bytes].map(|bytes| MlirStringRef {
             data: bytes.as_ptr().cast(),
@@ -144,6 +152,9 @@ impl<'c> Input<'c> {
                 .iter()
                 .map(|site| whole.reduction_obstacle(site.atomic)),
         );
+        let updates = sites.iter().zip(&verdicts).filter(|(_, it)| it.is_none());
+        let (kernels, updates) = combining::survey(&self.module, &whole, updates.map(|it| it.0));
+        self.kernels = kernels;
 
         let mut functions = Vec::with_capacity(sites.len());
         self.attempt(|state| {
@@ -156,19 +167,22 @@ impl<'c> Input<'c> {
         })?;
 
         let mut analysis = self.analysis(&place);
-        let facts = (sites.iter().zip(functions).zip(verdicts))
-            .map(|((site, helper), verdict)| SiteFacts::new(&mut analysis, site, helper, verdict));
-        let facts = HashMap::<_, _>::from_iter(facts.map(|facts| (facts.helper.clone(), facts)));
+        let mut facts = HashMap::new();
+        for ((site, helper), verdict) in sites.iter().zip(functions).zip(verdicts) {
+            let own = SiteFacts::new(&mut analysis, site, helper, verdict);
+            facts.insert(own.helper.clone(), (own, updates.get(&site.atomic)));
+        }
 
         let helpers = self.attempt(|state| unsafe {
             ir::Module::from_option_raw(atomicsInputImportHelpers(state))
         })?;
         for function in Op::of_module(&helpers).children() {
-            if let Some(facts) = function
+            if let Some((facts, update)) = function
                 .string_attr("sym_name")
                 .and_then(|name| facts.get(&name))
             {
                 facts.attach(function);
+                update.inspect(|update| UpdateFacts::attach(update, function));
             }
         }
         Ok((Outlined(self), helpers))
@@ -217,17 +231,35 @@ impl Outlined<'_> {
         unsafe { atomicsInputPadGlobals(self.0.state.0, space) }
     }
 
+    /// Gives the helpers their lowered bodies.
+    pub(crate) fn link(&mut self, helpers: Module) -> Result<(), Reported> {
+        (self.0).attempt(|state| unsafe { atomicsInputLink(state, helpers.raw).then_some(()) })
+    }
+
+    /// Has the kernels call the helpers that `--combine-updates` added.
+    pub(crate) fn combine(&mut self, orders: &Orders, output: &dyn Output) -> Result<(), Reported> {
+        let input = &mut self.0;
+        combining::place(&mut input.module, &input.kernels, orders, output)?;
+        for (name, place) in orders.helpers() {
+            if let Some(helper) = input.module.named_function(&name) {
+                unsafe { atomicsInputAddHelper(input.state.0, helper, place.to_raw()) }
+            }
+        }
+        Ok(())
+    }
+
     /// Puts the body of each lowered helper where it is called.
     pub(crate) fn inline(
         mut self,
-        helpers: Module,
+        layout: &str,
         file: Location,
     ) -> Result<(Module, Provenance), Reported> {
         unsafe extern "C" fn push(place: MlirLocation, places: *mut c_void) {
             unsafe { (*places.cast::<Vec<Location>>()).extend(Location::from_raw(place)) }
         }
+        let layout = c_string(layout);
         (self.0)
-            .attempt(|state| unsafe { atomicsInputInline(state, helpers.raw).then_some(()) })?;
+            .attempt(|state| unsafe { atomicsInputInline(state, layout.as_ptr()).then_some(()) })?;
         let (module, registry) = (&mut self.0.module, self.0.registry);
         for declared in module.declarations() {
             if registry.is_atomic_intrinsic(&declared.name) && !module.is_called(&declared.name) {

@@ -13,7 +13,7 @@ use std::{
 
 pub struct LlvmProgram<'a> {
     module: &'a Module,
-    vendors: Vendors,
+    pub(super) vendors: Vendors,
     /// Where an instruction is in the input.
     place: &'a dyn Fn(LlvmValue) -> Location,
     /// The kernels that metadata names.
@@ -38,12 +38,17 @@ impl<'a> LlvmProgram<'a> {
         }
     }
 
+    /// Whether metadata names the function as a kernel.
+    pub fn is_listed(&self, function: LlvmValue) -> bool {
+        self.listed_kernels.contains(&function)
+    }
+
     fn is_kernel(&self, function: LlvmValue) -> bool {
         let mut conventions = self
             .vendors
             .iter()
             .filter_map(|vendor| vendor.kernel_convention);
-        self.listed_kernels.contains(&function)
+        self.is_listed(function)
             || conventions.any(|(_, number)| function.calling_convention() == Some(number))
     }
 

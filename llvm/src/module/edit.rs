@@ -173,6 +173,10 @@ impl Editor<'_> {
         LlvmValue(unsafe { LLVMBuildExtractElement(self.builder, vector.0, lane.0, UNNAMED) })
     }
 
+    pub fn field(&self, record: LlvmValue, position: u32) -> LlvmValue {
+        LlvmValue(unsafe { LLVMBuildExtractValue(self.builder, record.0, position, UNNAMED) })
+    }
+
     pub fn insert_element(
         &self,
         vector: LlvmValue,

@@ -66,7 +66,7 @@ impl Module {
         }
     }
 
-    fn node(&self, items: &[Metadata]) -> LLVMMetadataRef {
+    pub(super) fn node(&self, items: &[Metadata]) -> LLVMMetadataRef {
         let mut items: Vec<_> = items.iter().map(|item| self.metadata(item)).collect();
         unsafe { LLVMMDNodeInContext2(self.context, items.as_mut_ptr(), items.len()) }
     }

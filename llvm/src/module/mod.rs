@@ -5,6 +5,7 @@ mod bfloat;
 mod constants;
 mod edit;
 pub(crate) mod ffi;
+mod flow;
 mod functions;
 mod instructions;
 
@@ -13,6 +14,7 @@ mod metadata;
 mod nodes;
 mod parts;
 mod scalars;
+mod reshape;
 mod symbols;
 mod tags;
 mod types;
@@ -20,12 +22,14 @@ mod values;
 mod whole;
 
 pub use edit::{Editor, IntPredicate, RealPredicate};
+pub(crate) use flow::{Flow, Loop};
 pub use functions::Declaration;
 pub use instructions::LlvmBlock;
 
 pub use machine::{Machine, cpu_has};
 pub use metadata::{Metadata, NamedMetadata};
 pub use nodes::{MetadataItem, MetadataNode};
+pub(crate) use reshape::Ends;
 pub use symbols::{AttributePlace, LlvmAttribute};
 pub use tags::Tag;
 pub(crate) use tags::translate_tags;

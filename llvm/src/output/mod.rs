@@ -8,7 +8,7 @@ pub use listing::{Line, Listing};
 pub use platform::{Platform, TargetPatterns};
 pub use requirement::{AuditFailure, Occurrence, Requirement};
 
-use crate::module::{Module, NamedMetadata};
+use crate::module::{LlvmValue, Module, NamedMetadata};
 use mlir_atomics_conversions::setup::Lowering;
 use mlir_atomics_ir::{Op, Reported};
 
@@ -79,6 +79,17 @@ pub trait Output: Lowering {
     /// Prints a source format, in place of the later steps. `root` has no op of a target's dialect.
     fn print_source(&self, root: Op, _: &CodeOptions) -> Result<String, Reported> {
         Err(root.error(format!("{self} has no source format")).into())
+    }
+
+    /// Lets new code in a kernel of LLVM IR input read its ids. Where they are parameters, it gives
+    /// them before `user`: the thread's id, the workgroup's size and its id, each along three axes.
+    fn provide_ids(
+        &self,
+        _module: &mut Module,
+        _kernel: LlvmValue,
+        _user: LlvmValue,
+    ) -> Result<Vec<LlvmValue>, String> {
+        Ok(Vec::new())
     }
 
     /// Adds what the module needs before it is optimised.

@@ -1,12 +1,13 @@
 //! The way from upstream's dialects to an AMD code object.
 
+mod ids;
 mod link;
 
 use crate::Amdgpu;
 use mlir_atomics_ir::{Attr, Builder, Op, Reported};
 use mlir_atomics_llvm::{
     lower::kernel::{axis, is_kernel},
-    module::NamedMetadata,
+    module::{LlvmValue, Module, NamedMetadata},
     output::{AuditFailure, CodeOptions, Occurrence, Output, Platform, Requirement},
 };
 
@@ -64,6 +65,15 @@ impl Output for Amdgpu {
             let bytes = global.int_attr("alignment").unwrap_or(0).max(16);
             global.set_attr("alignment", code.context().int_attr(64, bytes));
         }
+    }
+
+    fn provide_ids(
+        &self,
+        module: &mut Module,
+        kernel: LlvmValue,
+        _: LlvmValue,
+    ) -> Result<Vec<LlvmValue>, String> {
+        ids::provide(module, kernel).map(|()| Vec::new())
     }
 
     fn link_object(&self, object: Vec<u8>) -> Result<Vec<u8>, String> {

@@ -2,6 +2,7 @@
 
 mod builtins;
 mod finish;
+mod ids;
 mod kernels;
 mod memory;
 mod old_syntax;
@@ -11,7 +12,7 @@ mod versions;
 use crate::{Metal, expand, metallib};
 use mlir_atomics_ir::{Op, Reported};
 use mlir_atomics_llvm::{
-    module::{Metadata, Module, NamedMetadata},
+    module::{LlvmValue, Metadata, Module, NamedMetadata},
     output::{AuditFailure, CodeOptions, Format, Occurrence, Output, Platform, Requirement},
 };
 
@@ -80,6 +81,15 @@ impl Output for Metal {
 
     fn print_source(&self, root: Op, options: &CodeOptions) -> Result<String, Reported> {
         crate::msl::print(*self, root, options)
+    }
+
+    fn provide_ids(
+        &self,
+        module: &mut Module,
+        kernel: LlvmValue,
+        user: LlvmValue,
+    ) -> Result<Vec<LlvmValue>, String> {
+        Ok(ids::provide(module, kernel, user))
     }
 
     fn complete_module(&self, module: &mut Module) -> Result<(), String> {
