@@ -43,6 +43,14 @@ impl Region {
         unsafe { mlirRegionTakeBody(self.0, other.0) }
     }
 
+    /// Moves a block of another region to the end of this one.
+    pub fn take_block(self, block: Block) {
+        unsafe {
+            mlirBlockDetach(block.0);
+            mlirRegionAppendOwnedBlock(self.0, block.0);
+        }
+    }
+
     /// Appends copies of the blocks of `other`.
     pub fn copy_body(self, other: Region) {
         unsafe { atomicsCloneRegion(other.0, self.0) }

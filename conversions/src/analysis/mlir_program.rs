@@ -11,7 +11,7 @@ use std::cell::RefCell;
 
 pub struct MlirProgram {
     root: Op,
-    vendors: Vendors,
+    pub(super) vendors: Vendors,
     symbols: Symbols,
     /// For each module, the symbols that are used other than in a direct call; `None` for all.
     taken: RefCell<FxHashMap<Op, Option<FxHashSet<String>>>>,

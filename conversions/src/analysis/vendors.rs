@@ -1,6 +1,6 @@
 //! What the targets know of their vendors' ops, functions and assembly, and so what a call may do.
 
-use super::{Symbols, callee_name};
+use super::{BlockUse, Symbols, callee_name};
 use mlir_atomics_ir::{Attr, Declared, Effects, NameTable, Op};
 use rustc_hash::FxHashMap;
 use std::{cell::RefCell, sync::LazyLock};
@@ -19,6 +19,10 @@ pub struct Vendor {
     pub effects: fn(&str) -> Option<Effects>,
     /// What inline assembly does, if all of it is understood.
     pub assembly_effects: fn(&str) -> Option<Effects>,
+    /// Which of its ops, intrinsics and library functions have to do with blocks, and how.
+    pub block_use: fn(&str) -> Option<BlockUse>,
+    /// The same for inline assembly that it understands.
+    pub assembly_block_use: fn(&str) -> Option<BlockUse>,
 }
 
 impl Vendor {
@@ -29,6 +33,8 @@ impl Vendor {
         flush_tag: None,
         effects: |_| None,
         assembly_effects: |_| None,
+        block_use: |_| None,
+        assembly_block_use: |_| Some(BlockUse::Unknown),
     };
 }
 
@@ -106,6 +112,20 @@ impl Vendors {
             // Its author says that it only computes. That is not enough to rule out a fence.
             (None, false) => Effects::TRAP | Effects::FENCE,
         }
+    }
+
+    /// For a function whose body we do not see, or a vendor's op.
+    /// One that no table lists may read the block's id.
+    pub fn call_block_use(&self, name: &str) -> Option<BlockUse> {
+        let is_intrinsic = name.starts_with("llvm.") && !name.contains("_register");
+        let unknown =
+            || (!is_intrinsic && self.listed(name).is_none()).then_some(BlockUse::Unknown);
+        (self.iter().find_map(|vendor| (vendor.block_use)(name))).or_else(unknown)
+    }
+
+    pub fn assembly_block_use(&self, text: &str) -> Option<BlockUse> {
+        let reader = (self.iter()).find(|vendor| (vendor.assembly_effects)(text).is_some());
+        reader.map_or(Some(BlockUse::Unknown), |it| (it.assembly_block_use)(text))
     }
 
     /// For any op but a call of a function whose body is read.
