@@ -109,7 +109,7 @@ fn lower_and_compile(
 
 fn refuse_unlowered(root: Op) -> Result<(), Reported> {
     let is_unlowered = |op: Op| {
-        (matches!(op.dialect(), "atomic" | "mem")
+        (matches!(op.dialect(), "atomic" | "mem" | "atomic_internal")
             && !matches!(op.name(), "atomic.yield" | "mem.yield"))
             || matches!(op.name(), "memref.atomic_rmw" | "memref.generic_atomic_rmw")
     };

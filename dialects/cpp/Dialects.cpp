@@ -36,6 +36,8 @@ static void printPromises(OpAsmPrinter &printer, Operation *, ArrayAttr promises
 #define GET_OP_CLASSES
 #include "Atomic.op-decls.inc"
 #define GET_OP_CLASSES
+#include "Internal.op-decls.inc"
+#define GET_OP_CLASSES
 #include "Mem.op-decls.inc"
 
 #include "Atomic.dialect-defs.inc"
@@ -43,6 +45,8 @@ static void printPromises(OpAsmPrinter &printer, Operation *, ArrayAttr promises
 #include "Mem.dialect-defs.inc"
 #define GET_OP_CLASSES
 #include "Atomic.op-defs.inc"
+#define GET_OP_CLASSES
+#include "Internal.op-defs.inc"
 #define GET_OP_CLASSES
 #include "Mem.op-defs.inc"
 
@@ -125,6 +129,8 @@ LogicalResult ModifyOp::verifyRegions() { return verifyBody<YieldOp>(*this); }
 
 namespace mem {
 void MemDialect::initialize() {
+  // Legalizing its ops builds those of the internal dialect.
+  getContext()->loadDialect<internal::InternalDialect>();
   addOperations<
 #define GET_OP_LIST
 #include "Mem.op-defs.inc"
@@ -192,7 +198,13 @@ LogicalResult AddressBitsOp::verify() { return verifyIndices(*this, getBase(), g
 LogicalResult PieceOp::verify() { return verifyDerivedAddress(*this); }
 } // namespace mem
 
-void internal::InternalDialect::initialize() {}
+void internal::InternalDialect::initialize() {
+  addOperations<
+#define GET_OP_LIST
+#include "Internal.op-defs.inc"
+      >();
+  addInterfaces<AlwaysInline>();
+}
 } // namespace mlir_atomics
 
 extern "C" {

@@ -114,6 +114,13 @@ fn sections(targets: &[&TargetWords]) -> Vec<(&'static str, Vec<Key>)> {
         ("order", columns(|target| Values::Words(target.orders))),
         ("access", [&fences[..], &[terms::ORDER]].concat()),
         ("loop", [&fences[..], &loop_flags, &[terms::ORDER]].concat()),
+        (
+            "contention",
+            vec![
+                Key::new("matches", Values::Flag),
+                Key::new("back_off", Values::Words(&["1", "2", "4", "8", "16"])),
+            ],
+        ),
         ("encoding", encodings.copied().collect()),
         ("operand", spellings.copied().map(number).collect()),
         ("syncscope", vec![terms::SCOPE]),

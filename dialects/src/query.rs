@@ -62,8 +62,8 @@ pub struct Query {
     /// The load is a loop's first guess.
     pub seed: bool,
     pub merging: Merging,
-    /// A loop for it may sleep between attempts.
-    pub may_back_off: bool,
+    /// Its code may adapt to contention, as `[contention]` of the mapping table says.
+    pub may_adapt: bool,
     /// The address's alignment in bytes, if that is less than the size of the type.
     pub short_alignment: Option<u32>,
     pub exact_denormals: bool,
@@ -95,7 +95,7 @@ impl Query {
             tested: false,
             seed: false,
             merging: Merging::Off,
-            may_back_off: false,
+            may_adapt: false,
             short_alignment: None,
             exact_denormals: false,
             llvm_denormals: false,

@@ -28,6 +28,8 @@ PATTERNS: dict[str, Callable[[Random], list[int]]] = {
     "one address": lambda _: [5] * UPDATES,
     "runs": runs,
     "short runs": lambda it: [u // 8 * 2 + it.randrange(2) for u in range(UPDATES)],
+    "scattered": lambda it: [int(200 ** it.random()) for _ in range(UPDATES)],
+    "distinct and out of order": lambda it: it.sample(range(SLOTS), UPDATES),
     "consecutive": lambda _: list(range(UPDATES)),
 }
 
@@ -135,13 +137,15 @@ def faults(kernel: Kernel, module: cupy.RawModule) -> Iterator[str]:
 
 
 def far_address_faults(module: cupy.RawModule) -> Iterator[str]:
-    """Neighbouring lanes whose addresses differ only in bit 32 must not merge."""
+    """Lanes whose addresses differ only in bit 32 must not merge, in runs or scattered."""
     far = 1 << 30
-    memory = cupy.zeros(far + 1, "i4")
-    slots = cupy.arange(THREADS, dtype="i4") // 4 % 2 * far
-    ones = cupy.ones(THREADS, "i4")
+    threads, ones = cupy.arange(THREADS, dtype="i4"), cupy.ones(THREADS, "i4")
+    memory = cupy.zeros(far + 2, "i4")
     function = module.get_function("ticket_i32_unused_global_straight")
-    function((1,), (THREADS,), (memory, slots, ones, ones, ones, ones))
-    counts = [int(memory[0]), int(memory[far])]
-    if counts != [THREADS // 2] * 2:
-        yield f"counters 4 GiB apart hold {counts}"
+    for width in (1, 2):
+        memory.fill(0)
+        slots = threads // 4 % 2 * far + threads % width
+        function((1,), (THREADS,), (memory, slots, ones, ones, ones, ones))
+        counts = memory[:width].tolist() + memory[far : far + width].tolist()
+        if counts != [THREADS // 2 // width] * 2 * width:
+            yield f"counters 4 GiB apart hold {counts}"

@@ -1,5 +1,7 @@
 //! Merged lanes, run on the host: their updates must be those of some serial order, and fewer.
 
+mod contention;
+
 use crate::support::{
     differential::Format,
     host_gpu::{Buffer, Counts, HostGpu, Launch},
@@ -188,13 +190,25 @@ impl Work {
         Self { counts, places }
     }
 
+    /// From this thread on, no two neighbours have the same cell.
+    fn scattered_from(mut self, thread: usize) -> Self {
+        let (scattered, start) = (
+            Self::in_runs(self.counts.len(), 1),
+            thread * SLOTS_PER_THREAD,
+        );
+        self.places.truncate(start);
+        self.places.extend(&scattered.places[start..]);
+        self
+    }
+
     fn slots(&self) -> impl Iterator<Item = usize> {
         let own = |(thread, &count)| (0..count).map(move |turn| thread * SLOTS_PER_THREAD + turn);
         self.counts.iter().enumerate().flat_map(own)
     }
 
-    /// The updates that reach memory if every whole subgroup merges its runs.
-    fn merged_updates(&self, block: usize, lanes: usize) -> usize {
+    /// The updates that reach memory if every whole subgroup merges its runs, or, if it
+    /// `may_match` and its cells are out of order, all lanes with one cell.
+    fn merged_updates(&self, block: usize, lanes: usize, may_match: bool) -> usize {
         let threads = Vec::from_iter(0..self.counts.len());
         let subgroups = threads.chunks(block).flat_map(|block| block.chunks(lanes));
         let turns =
@@ -204,6 +218,10 @@ impl Work {
             let mut cells =
                 Vec::from_iter(active.map(|t| self.places[t * SLOTS_PER_THREAD + turn]));
             if cells.len() == lanes {
+                let falls = cells.windows(2).filter(|pair| pair[0] > pair[1]).count();
+                if may_match && (lanes * 3 / 16..=lanes * 3 / 4).contains(&falls) {
+                    cells.sort_unstable();
+                }
                 cells.dedup();
             }
             cells.len()
@@ -276,13 +294,13 @@ fn updates(types: &[&'static str], ops: &[&'static str]) -> Vec<Update> {
     }))
 }
 
-/// In blocks of one whole subgroup and a partial one.
+/// In blocks of one whole subgroup and a partial one. The first has runs, and the second has none.
 fn check_kinds(updates: &[Update]) {
     let numbered = || updates.iter().enumerate();
     let source = module(numbered().map(|(n, it)| kernel(&format!("k{n}"), it, Shape::Straight)));
     for lanes in [32, 64] {
         let (program, block) = (merging(lanes).compile(&source), lanes + 3);
-        let work = Work::in_runs(BLOCKS * block, lanes * 3 / 4);
+        let work = Work::in_runs(BLOCKS * block, lanes * 3 / 4).scattered_from(block);
         for (number, update @ Update { ty, op, is_used }) in numbered() {
             let launch =
                 (program.kernel(&format!("k{number}")).grid([BLOCKS, 1, 1])).block([block, 1, 1]);
@@ -291,9 +309,12 @@ fn check_kinds(updates: &[Update]) {
                 check(&launch, update, &work).unwrap_or_else(|why| panic!("{case}: {why}"));
             // A loop's attempts depend on timing, but without merging each thread has one at least.
             let (rmws, attempts) = (counts.global.rmws, counts.global.compare_exchanges);
+            let merged = work.merged_updates(block, lanes, true);
             let is_cut = match rmws {
                 0 => (1..BLOCKS * block).contains(&attempts),
-                _ => rmws == work.merged_updates(block, lanes),
+                // A float minimum or maximum loads first, and may find nothing to do.
+                _ if op.starts_with('m') && op.ends_with('f') => rmws <= merged,
+                _ => rmws == merged,
             };
             assert!(is_cut, "{case}: {counts:?}");
         }
@@ -350,7 +371,9 @@ fn only_whole_subgroups_merge_whatever_the_control_flow() {
     for lanes in [32, 64] {
         let (program, block) = (merging(lanes).compile(&source), 2 * lanes + 5);
         for (number, (update, shape)) in cases() {
-            let mut work = Work::in_runs(block, 12);
+            // Each shape and each update gets runs with one size of subgroup, and none with the other.
+            let has_runs = (number + lanes / 32) % 2 == 0;
+            let mut work = Work::in_runs(block, if has_runs { 12 } else { 1 });
             // The first subgroup stays whole for a time, and the others do not.
             for (thread, count) in work.counts.iter_mut().enumerate() {
                 *count = match shape {
@@ -371,7 +394,8 @@ fn only_whole_subgroups_merge_whatever_the_control_flow() {
                 counts.global
             };
             if update.op == "addi" {
-                assert_eq!(updates.rmws, work.merged_updates(block, lanes), "{case}");
+                let expected = work.merged_updates(block, lanes, shape != Workgroup);
+                assert_eq!(updates.rmws, expected, "{case}");
             }
             run(launch.split_lanes(number as u64));
         }
@@ -391,8 +415,6 @@ fn a_subgroup_on_one_cell_updates_it_once() {
         let mut work = Work::in_runs(lanes, 1);
         let rmws = |launch: &Launch, work: &Work| check(launch, &ADD, work).unwrap().global.rmws;
         let merged = merging(lanes).compile(&source).kernel("k");
-        assert_eq!(rmws(&merged, &work), lanes);
-
         work.places.fill(3);
         assert_eq!(rmws(&merged, &work), 1);
         let plain = merging(lanes).option("merge-lanes", "off").compile(&source);

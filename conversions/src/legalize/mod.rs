@@ -2,6 +2,7 @@
 //!
 //! `plan::parts` names the operations that each action needs, and the files here build them.
 
+mod adapting;
 mod as_update;
 mod back_off;
 mod carry;
@@ -25,6 +26,7 @@ use crate::{
     rewrite::{BodyResult, SoftFloats, inline_body, narrow, zeros},
     setup::{Family, ResolvedTarget, Settings, Targets},
 };
+use adapting::Adapting;
 use indexmap::IndexMap;
 use mlir_atomics_dialects::{
     Merging, Operation, Promise, Query, internal,
@@ -44,6 +46,7 @@ pub fn legalize_mem(root: Op, settings: &Settings) -> Result<(), Reported> {
     let ops = targets.ops(root, |op| is_mem_atomic(op) || op.name() == "atomic.modify")?;
     let (needless, ops): (Vec<Op>, Vec<Op>) =
         (ops.into_iter()).partition(|&op| reader.is_needless_load(op, settings.plan.promises));
+    let adapting = Adapting::new(&ops, settings);
     let planned = report_all(ops.into_iter().map(|op| {
         let target = targets.of(op)?;
         let planner = &target.planner;
@@ -63,7 +66,7 @@ pub fn legalize_mem(root: Op, settings: &Settings) -> Result<(), Reported> {
         };
         let obstacle = merge::obstacle(op, asked, may_trap, planner, &mut reader);
         let query = Query {
-            may_back_off: settings.merging != Merging::Off && reader.is_gpu_code(op),
+            may_adapt: adapting.allows(op, &mut reader),
             ..if obstacle.is_none() { asked } else { query }
         };
         let plan = planner.plan(query).map_err(|refusal| {

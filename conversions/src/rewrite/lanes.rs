@@ -1,7 +1,7 @@
 //! Builds the portable subgroup operations.
 
 use crate::plan::Planner;
-use mlir_atomics_ir::{Builder, Type, Value};
+use mlir_atomics_ir::{Builder, Predicate::Ne, Type, Value};
 
 /// Builds subgroup ops. A lane's number and a set of lanes have one type, with a bit for each lane.
 #[derive(Clone, Copy)]
@@ -39,27 +39,56 @@ impl Lanes {
         b.op("mem.ballot").operands(&[vote]).value(self.ty(b))
     }
 
+    pub fn any(self, b: &Builder, vote: Value) -> Value {
+        b.compare_to(Ne, self.ballot(b, vote), 0)
+    }
+
+    /// The lanes that have the same 32-bit key.
+    pub fn matching(self, b: &Builder, key: Value) -> Value {
+        let op = b.op("atomic_internal.match_lanes").operands(&[key]);
+        op.value(self.ty(b))
+    }
+
+    /// The number of a set's highest lane, or -1 if it is empty.
+    pub fn highest(self, b: &Builder, set: Value) -> Value {
+        // Not `math.ctlz`, which a host's `convert-gpu-to-nvvm` would leave behind.
+        let zeros = b.op("llvm.intr.ctlz").operands(&[set]);
+        let zeros = zeros.int("is_zero_poison", 1, 0).value(set.ty());
+        b.sub(b.constant(set.ty(), (self.count - 1).into()), zeros)
+    }
+
     pub fn synchronize(self, b: &Builder) {
         b.op("mem.sync_lanes").build();
     }
 
+    /// The result means nothing if there is no such lane.
     pub fn shuffle(self, b: &Builder, bits: Value, lane: Value) -> Value {
         by_words(b, bits, |word| b.binary("mem.shuffle", word, lane))
     }
 
-    pub fn shuffle_up(self, b: &Builder, bits: Value, distance: u32) -> Value {
-        by_words(b, bits, |word| {
-            b.binary(
-                "mem.shuffle_up",
-                word,
-                b.constant(self.ty(b), distance.into()),
-            )
-        })
+    /// The bits `distance` lanes down, if that lane is `first` or a later one, and else its own. The
+    /// flag tells the first case.
+    pub fn shuffle_up_from(
+        self,
+        b: &Builder,
+        bits: Value,
+        distance: u32,
+        first: Value,
+    ) -> (Value, Value) {
+        let (distance, mut counts) = (b.constant(self.ty(b), distance.into()), None);
+        let theirs = by_words(b, bits, |word| {
+            let op = b.op("atomic_internal.shuffle_up_from");
+            let op = op.operands(&[word, distance, first]);
+            let op = op.results(&[word.ty(), b.context().int_type(1)]).build();
+            counts = Some(op.result(1));
+            op.result(0)
+        });
+        (theirs, counts.expect("a value has a word"))
     }
 }
 
 /// Moves an integer of any width, 32 bits at a time.
-fn by_words(b: &Builder, bits: Value, shuffle: impl Fn(Value) -> Value) -> Value {
+fn by_words(b: &Builder, bits: Value, mut shuffle: impl FnMut(Value) -> Value) -> Value {
     let (ty, word) = (bits.ty(), b.context().int_type(32));
     match ty.int_width().unwrap_or(32) / 32 {
         0 | 1 => b.trunc(shuffle(b.zext(bits, word)), ty),

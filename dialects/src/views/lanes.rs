@@ -3,7 +3,7 @@
 use mlir_atomics_ir::Op;
 use strum::EnumString;
 
-/// The `mem` ops on a subgroup, by their mnemonics.
+/// The ops of `mem` and `atomic_internal` on a subgroup and its lanes, by their mnemonics.
 #[derive(Clone, Copy, EnumString)]
 #[strum(serialize_all = "snake_case")]
 pub enum LaneOp {
@@ -13,10 +13,17 @@ pub enum LaneOp {
     Shuffle,
     ShuffleUp,
     SyncLanes,
+    MatchLanes,
+    ShuffleUpFrom,
+    Clock,
+    Sleep,
 }
 
 impl LaneOp {
     pub fn of(op: Op) -> Option<Self> {
-        op.name().strip_prefix("mem.")?.parse().ok()
+        match op.name().split_once('.')? {
+            ("mem" | "atomic_internal", mnemonic) => mnemonic.parse().ok(),
+            _ => None,
+        }
     }
 }

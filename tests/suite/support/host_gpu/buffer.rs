@@ -1,4 +1,5 @@
 //! Memory that kernels share, and the arguments of a launch.
+#![allow(unsafe_code)]
 
 use std::sync::{
     Arc,
@@ -38,6 +39,8 @@ elements!(u8, i8, u16, i16, u32, i32, u64, i64, usize, f32, f64);
 pub struct Buffer {
     storage: Arc<[AtomicU8]>,
     length: usize,
+    /// The bytes before the address that a kernel gets.
+    skipped: usize,
     pub(super) shape: Vec<usize>,
 }
 
@@ -53,6 +56,16 @@ impl Buffer {
         buffer.shaped(&[elements.len()])
     }
 
+    pub fn of_bytes(bytes: &[u8]) -> Self {
+        let buffer = Self::uninitialised(bytes.len());
+        (buffer.bytes().iter().zip(bytes)).for_each(|(cell, &byte)| cell.store(byte, Relaxed));
+        buffer
+    }
+
+    pub fn to_bytes(&self) -> Vec<u8> {
+        Vec::from_iter(self.bytes().iter().map(|cell| cell.load(Relaxed)))
+    }
+
     /// Gives the sizes that a dynamic memref will have.
     pub fn shaped(self, shape: &[usize]) -> Self {
         let shape = shape.to_vec();
@@ -66,9 +79,13 @@ impl Buffer {
     }
 
     pub(super) fn uninitialised(length: usize) -> Self {
+        // Filling atomics one by one would take most of a debug build's time in a large grid.
+        let noise = Arc::<[u8]>::from(vec![NOISE; length + 3 * MARGIN]);
         Self {
-            storage: (0..length + 3 * MARGIN).map(|_| NOISE.into()).collect(),
+            // SAFETY: an `AtomicU8` is laid out as a `u8`, and nothing else refers to these.
+            storage: unsafe { Arc::from_raw(Arc::into_raw(noise) as *const [AtomicU8]) },
             length,
+            skipped: 0,
             shape: Vec::new(),
         }
     }
@@ -81,8 +98,16 @@ impl Buffer {
         &self.storage[self.start()..][..self.length]
     }
 
-    pub(super) fn address(&self) -> u64 {
-        self.bytes().as_ptr() as u64
+    /// The same memory, for a kernel to get a pointer this far into it.
+    pub fn offset(&self, bytes: usize) -> Self {
+        Self {
+            skipped: self.skipped + bytes,
+            ..self.clone()
+        }
+    }
+
+    pub fn address(&self) -> u64 {
+        self.bytes()[self.skipped..].as_ptr() as u64
     }
 
     pub(super) fn contains(&self, address: u64) -> bool {

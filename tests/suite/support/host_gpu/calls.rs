@@ -29,6 +29,10 @@ pub enum Call {
     Meet(Meeting),
     /// Whether a `gpu.shuffle` with these operands has a lane to read.
     ShuffleIsValid(ShuffleMode),
+    /// The second result of a `shuffle_up_from` with these operands.
+    ShuffleCounts,
+    Clock,
+    Sleep,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -48,6 +52,8 @@ pub enum Meeting {
     Ballot,
     Shuffle,
     ShuffleUp,
+    ShuffleUpFrom,
+    MatchLanes,
     SyncLanes,
     GpuShuffle(ShuffleMode),
 }

@@ -4,19 +4,20 @@
 use super::{
     Buffer, Code,
     buffer::{Argument, Passed},
-    calls::{Access, Call},
+    calls::{Access, Call, Meeting},
     schedule::{Arrival, Schedule},
     translate::{CONNECT, Parameter},
 };
 use std::{
-    cell::OnceCell,
+    cell::RefCell,
+    collections::BTreeMap,
     sync::{
         Arc, Condvar, Mutex, MutexGuard,
         atomic::{AtomicBool, Ordering::Relaxed},
         mpsc,
     },
     thread,
-    time::Duration,
+    time::{Duration, Instant},
 };
 
 const STACK_BYTES: usize = 256 << 10;
@@ -27,6 +28,11 @@ pub struct Counts {
     /// In all memory but the workgroup's.
     pub global: Updates,
     pub workgroup: Updates,
+    /// How many blocks came to a barrier. One whose work another does returns before any.
+    pub working_blocks: usize,
+    /// How often a thread looked for the lanes that match it, and how often one backed off.
+    pub matches: usize,
+    pub sleeps: usize,
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
@@ -43,6 +49,7 @@ pub struct Launch {
     name: String,
     grid: [usize; 3],
     block: [usize; 3],
+    blocks_at_once: usize,
     split_seed: Option<u64>,
     time_limit: Duration,
 }
@@ -53,19 +60,28 @@ impl Launch {
             name: name.into(),
             grid: [1; 3],
             block: [code.lanes, 1, 1],
+            blocks_at_once: usize::MAX,
             split_seed: None,
             time_limit: Duration::from_secs(120),
             code,
         }
     }
 
-    /// All its blocks run at once.
+    /// All its blocks run at once, unless `blocks_at_once` says otherwise.
     pub fn grid(self, grid: [usize; 3]) -> Self {
         Self { grid, ..self }
     }
 
     pub fn block(self, block: [usize; 3]) -> Self {
         Self { block, ..self }
+    }
+
+    /// Starts threads for this many blocks, which take the grid's blocks in turn.
+    pub fn blocks_at_once(self, blocks_at_once: usize) -> Self {
+        Self {
+            blocks_at_once,
+            ..self
+        }
     }
 
     /// Half the time, lanes that could be active together go in two groups.
@@ -97,6 +113,7 @@ impl Launch {
             launch: self.clone(),
             arguments,
             counts: Mutex::default(),
+            start: Instant::now(),
             has_failed: AtomicBool::new(false),
             outcome,
         });
@@ -109,9 +126,10 @@ impl Launch {
             .inspect_err(|_| run.has_failed.store(true, Relaxed))?;
         }
         threads.into_iter().for_each(|it| it.join().unwrap());
-        let passed = (0..run.arguments.len()).filter_map(|index| run.buffer(index));
-        let mut buffers = passed.chain(run.blocks.iter().flat_map(|block| &block.memory));
-        match buffers.all(Buffer::has_clean_margins) {
+        let mut passed = (0..run.arguments.len()).filter_map(|index| run.buffer(index));
+        match passed.all(Buffer::has_clean_margins)
+            && run.blocks.iter().all(Block::has_clean_margins)
+        {
             true => Ok(*run.counts.lock().unwrap()),
             false => Err("it wrote outside a buffer".into()),
         }
@@ -144,6 +162,7 @@ struct Run {
     arguments: Vec<Passed>,
     blocks: Vec<Block>,
     counts: Mutex<Counts>,
+    start: Instant,
     has_failed: AtomicBool,
     /// Gets one message from each block.
     outcome: mpsc::Sender<Result<(), String>>,
@@ -153,19 +172,25 @@ struct Block {
     schedule: Mutex<Schedule>,
     /// One for each thread.
     wakers: Vec<Condvar>,
-    memory: Vec<Buffer>,
+    /// The workgroup allocations that it has asked for, by their numbers.
+    memory: Mutex<BTreeMap<usize, Buffer>>,
+    has_met: AtomicBool,
 }
 
 impl Block {
     fn new(launch: &Launch, number: usize) -> Self {
         let threads = launch.block.iter().product();
         let seed = launch.split_seed.map(|seed| seed ^ (number as u64) << 32);
-        let allocations = launch.code.translation.workgroup_bytes.iter();
         Self {
             schedule: Mutex::new(Schedule::new(threads, launch.code.lanes, seed)),
             wakers: Vec::from_iter((0..threads).map(|_| Condvar::new())),
-            memory: Vec::from_iter(allocations.map(|&bytes| Buffer::uninitialised(bytes))),
+            memory: Mutex::default(),
+            has_met: AtomicBool::new(false),
         }
+    }
+
+    fn has_clean_margins(&self) -> bool {
+        (self.memory.lock().unwrap().values()).all(Buffer::has_clean_margins)
     }
 }
 
@@ -182,15 +207,17 @@ impl Run {
         };
         connect(runtime);
         let threads = 0..self.launch.block.iter().product();
-        let places = threads.flat_map(|id| (0..self.blocks.len()).map(move |block| (block, id)));
-        let spawn = |(block, id)| {
+        let at_once = self.blocks.len().min(self.launch.blocks_at_once);
+        let places = threads.flat_map(|id| (0..at_once).map(move |first| (first, id)));
+        let spawn = |(first, id)| {
             let run = self.clone();
             let main = move || {
-                CURRENT.with(|current| {
-                    let thread = current.get_or_init(|| Thread { run, block, id });
+                for block in (first..run.blocks.len()).step_by(at_once) {
+                    let run = run.clone();
+                    CURRENT.set(Some(Thread { run, block, id }));
                     kernel();
-                    thread.finish();
-                })
+                    CURRENT.take().unwrap().finish();
+                }
             };
             let builder = thread::Builder::new().stack_size(STACK_BYTES);
             builder.spawn(main).unwrap()
@@ -207,11 +234,12 @@ impl Run {
 }
 
 thread_local! {
-    static CURRENT: OnceCell<Thread> = const { OnceCell::new() };
+    static CURRENT: RefCell<Option<Thread>> = const { RefCell::new(None) };
 }
 
 extern "C" fn runtime(site: u64, first: u64, second: u64, third: u64) -> u64 {
-    CURRENT.with(|current| (current.get().unwrap()).answer(site as usize, [first, second, third]))
+    let operands = [first, second, third];
+    CURRENT.with_borrow(|thread| thread.as_ref().unwrap().answer(site as usize, operands))
 }
 
 /// One of the GPU's threads. Both numbers count along x first.
@@ -243,7 +271,16 @@ impl Thread {
             },
             Call::Size(argument) => shape(argument)[dimension],
             Call::Stride(argument) => shape(argument).iter().skip(dimension + 1).product(),
-            Call::Workgroup(index) => return self.own_block().memory[index].address(),
+            Call::Workgroup(index) => {
+                let allocate = || Buffer::uninitialised(code.translation.workgroup_bytes[index]);
+                let memory = &self.own_block().memory;
+                return memory
+                    .lock()
+                    .unwrap()
+                    .entry(index)
+                    .or_insert_with(allocate)
+                    .address();
+            }
             Call::ThreadId => along(self.id, block),
             Call::BlockId => along(self.block, grid),
             Call::GlobalId => along(self.block, grid) * block[dimension] + along(self.id, block),
@@ -254,11 +291,21 @@ impl Thread {
             Call::SubgroupSize => code.lanes,
             Call::SubgroupCount => self.own_block().wakers.len().div_ceil(code.lanes),
             Call::ShuffleIsValid(mode) => mode.source(lane, operands).is_some().into(),
+            Call::ShuffleCounts => (lane as u64 >= operands[1] + operands[2]).into(),
+            Call::Clock => run.start.elapsed().as_nanos() as usize,
+            Call::Sleep => {
+                run.counts.lock().unwrap().sleeps += 1;
+                thread::yield_now();
+                0
+            }
             Call::Access(access) => {
                 self.before(access, operands[0]);
                 0
             }
             Call::Meet(meeting) => {
+                if meeting == Meeting::MatchLanes {
+                    run.counts.lock().unwrap().matches += 1;
+                }
                 return self.meet(Arrival {
                     meeting,
                     site,
@@ -274,7 +321,8 @@ impl Thread {
     }
 
     fn before(&self, access: Access, address: u64) {
-        let is_workgroup = (self.own_block().memory.iter()).any(|it| it.contains(address));
+        let is_workgroup =
+            (self.own_block().memory.lock().unwrap().values()).any(|it| it.contains(address));
         let mut counts = self.run.counts.lock().unwrap();
         let updates = match is_workgroup {
             true => &mut counts.workgroup,
@@ -291,6 +339,9 @@ impl Thread {
     }
 
     fn meet(&self, arrival: Arrival) -> u64 {
+        if arrival.meeting == Meeting::Barrier && !self.own_block().has_met.swap(true, Relaxed) {
+            self.run.counts.lock().unwrap().working_blocks += 1;
+        }
         let schedule = self.update_schedule(|schedule| {
             schedule.tick(self.id);
             schedule.arrive(self.id, arrival);

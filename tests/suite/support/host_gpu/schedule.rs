@@ -172,7 +172,7 @@ impl Schedule {
                 let end = threads.end.min(threads.start + first.operands[2] as usize);
                 (self.all_at(threads.start..end, first.site)).filter(|group| !group.is_empty())
             }
-            Ballot | Shuffle | ShuffleUp | SyncLanes => {
+            Ballot | Shuffle | ShuffleUp | ShuffleUpFrom | MatchLanes | SyncLanes => {
                 (self.all_at(threads, first.site)).filter(|group| group.len() == self.lanes)
             }
         };
@@ -226,6 +226,11 @@ impl Schedule {
                 Ballot => votes,
                 Shuffle => value_of(other),
                 ShuffleUp => value_of(lane.checked_sub(other).unwrap_or(lane)),
+                ShuffleUpFrom if lane < other + operands[2] as usize => operands[0],
+                ShuffleUpFrom => value_of(lane - other),
+                MatchLanes => (0..self.lanes)
+                    .filter(|&peer| values[peer] == operands[0])
+                    .fold(0, |peers, peer| peers | 1 << peer),
                 GpuShuffle(mode) => mode.source(lane, operands).map_or(UNDEFINED, value_of),
             });
             self.subgroups[thread / self.lanes].running += 1;

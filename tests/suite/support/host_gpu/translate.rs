@@ -1,5 +1,7 @@
 //! Turns legalized kernels into host functions that call the runtime for all that a GPU would do.
 
+mod llvm_ir;
+
 use super::calls::{Access, Call, Meeting, ShuffleMode};
 use mlir_atomics_dialects::{
     Space,
@@ -36,7 +38,7 @@ pub struct Site {
 pub enum Parameter {
     Scalar,
     Pointer,
-    /// `element` is a size in bytes.
+    /// `element` is how many bytes apart neighbouring elements are.
     Memref {
         shape: Vec<Option<usize>>,
         element: usize,
@@ -87,6 +89,9 @@ impl Translation {
             let mut results = vec![self.call(b, op, call, &operands)];
             if let Call::Meet(Meeting::GpuShuffle(mode)) = call {
                 results.push(self.call(b, op, Call::ShuffleIsValid(mode), &operands));
+            }
+            if call == Call::Meet(Meeting::ShuffleUpFrom) {
+                results.push(self.call(b, op, Call::ShuffleCounts, &operands));
             }
             let typed = op.results().into_iter().zip(results);
             op.replace_with(&Vec::from_iter(
@@ -252,6 +257,10 @@ fn call_of(op: Op) -> Option<Call> {
         "mem.shuffle" => Call::Meet(Meeting::Shuffle),
         "mem.shuffle_up" => Call::Meet(Meeting::ShuffleUp),
         "mem.sync_lanes" => Call::Meet(Meeting::SyncLanes),
+        "atomic_internal.shuffle_up_from" => Call::Meet(Meeting::ShuffleUpFrom),
+        "atomic_internal.match_lanes" => Call::Meet(Meeting::MatchLanes),
+        "atomic_internal.clock" => Call::Clock,
+        "atomic_internal.sleep" => Call::Sleep,
         _ => return None,
     })
 }
@@ -291,6 +300,10 @@ fn element_bytes(memref: Type, at: Op) -> usize {
     (memref.element().size_and_alignment(at).0 as usize).next_power_of_two()
 }
 
+fn last_stride(memref: Type) -> Option<i64> {
+    memref.strides_and_offset()?.0.pop()?
+}
+
 fn parameter(ty: Type, at: Op) -> Parameter {
     match ty.pointer_space() {
         Some(_) => Parameter::Pointer,
@@ -300,7 +313,7 @@ fn parameter(ty: Type, at: Op) -> Parameter {
                     .into_iter()
                     .map(|size| size.map(|it| it as usize)),
             ),
-            element: element_bytes(ty, at),
+            element: element_bytes(ty, at) * last_stride(ty).unwrap_or(1) as usize,
         },
         None => Parameter::Scalar,
     }

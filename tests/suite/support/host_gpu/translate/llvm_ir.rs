@@ -91,6 +91,10 @@ impl Translation {
             let load = |b: &Builder| vec![b.op("llvm.load").operands(&operands[..1]).value(word)];
             return op.replace_with(&b.if_else(operands[1], load, |b, _| vec![b.int(32, 0)]));
         }
+        let base = match operands[0].ty().pointer_space() {
+            Some(_) => operands[0],
+            None => from_word(b, operands[0], b.context().pointer_type(0)),
+        };
         let words = Vec::from_iter(text.split(' ').next().unwrap().split('.'));
         let (operation, suffix) = (operation(&words), words[words.len() - 1]);
         let result = op.result(0).ty();
@@ -113,11 +117,7 @@ impl Translation {
                     per_element: ty.is_vector(),
                     ..Query::new(operation, ty.value_type().unwrap())
                 },
-                address: Address::at(b.offset_pointer(
-                    operands[0],
-                    register,
-                    b.int(32, place as u128),
-                )),
+                address: Address::at(b.offset_pointer(base, register, b.int(32, place as u128))),
                 mask: None,
                 operands: values.map(typed).collect(),
                 alignment: None,
