@@ -14,7 +14,7 @@ use mlir_atomics_ir::{Shape, ValueType};
 use std::collections::BTreeSet;
 
 const TYPES: &str = "i4 i8 i32 i64 i128 i256 index !llvm.ptr f16 bf16 f32 f64 vector<1xf32> vector<3xi8> \
-    vector<2xf16> vector<2xbf16> vector<8xf16> vector<2xf32> vector<4xf32> vector<8xf32> vector<2xi32>";
+    vector<2xi8> vector<2xf16> vector<2xbf16> vector<8xf16> vector<2xf32> vector<4xf32> vector<8xf32> vector<2xi32>";
 
 /// Each operation on each type, in each space, and with each further fact alone or with promises.
 fn queries() -> Vec<Query> {
@@ -86,6 +86,21 @@ fn queries() -> Vec<Query> {
                         contiguous: true,
                         per_element: false,
                         promises: promises(&[Promise::Reduction, Promise::CoarseGrained]),
+                        ..base
+                    },
+                    Query {
+                        unused: true,
+                        promises: promises(&[Promise::Reduction]),
+                        ..base
+                    },
+                    Query {
+                        unused: true,
+                        promises: promises(&[Promise::Reduction]),
+                        scope: Scope::System,
+                        ..base
+                    },
+                    Query {
+                        unfenced: true,
                         ..base
                     },
                     Query {

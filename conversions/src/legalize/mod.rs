@@ -57,7 +57,11 @@ pub fn legalize_mem(root: Op, settings: &Settings) -> Result<(), Reported> {
         };
         let simpler = constants::simpler_instruction(op, query, planner);
         let (query, operand) = simpler.map_or((query, None), |(query, bits)| (query, Some(bits)));
-        let (query, fenced) = extrema::with_fence_verdict(op, query, planner, &mut reader);
+        // The option turns off all that spends instructions on contention without a promise.
+        let (query, fenced) = match settings.merging {
+            Merging::Off => (query, String::new()),
+            _ => extrema::with_fence_verdict(op, query, planner, &mut reader),
+        };
         // Combining has merged lanes where that pays.
         let is_combined = op.has(internal::COMBINED);
         let asked = Query {
