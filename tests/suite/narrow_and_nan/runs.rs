@@ -64,7 +64,7 @@ fn check_sums<T: Element>(program: &Program, name: &str) {
     let update = |n| {
         let operand = [1, ones, ones / 2, ones / 2 + 1, 0, scrambled(n)][scrambled(n) as usize % 6];
         // Lanes share a slot in every other round.
-        let key = if n / THREADS % 2 == 0 { n } else { n / 11 };
+        let key = [n, n / 11][n / THREADS % 2];
         (
             [0, 1, 3, 4, 5, 6][scrambled(key + UPDATES) as usize % 6],
             operand,
