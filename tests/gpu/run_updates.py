@@ -144,7 +144,7 @@ def far_address_faults(module: cupy.RawModule) -> Iterator[str]:
     function = module.get_function("ticket_i32_unused_global_straight")
     for width in (1, 2):
         memory.fill(0)
-        slots = threads // 4 % 2 * far + threads % width
+        slots = threads // 8 % 2 * far + threads % width
         function((1,), (THREADS,), (memory, slots, ones, ones, ones, ones))
         counts = memory[:width].tolist() + memory[far : far + width].tolist()
         if counts != [THREADS // 2 // width] * 2 * width:

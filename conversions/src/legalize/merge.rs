@@ -7,12 +7,12 @@ use super::{
     BuildBody, as_update,
     back_off::{self, Attempt},
     lower, lower_instruction,
-    peers::{Peers, Survey},
+    peers::{Peers, by_order},
 };
 use crate::{
     analysis::{AccessReader, describe_at},
     plan::{Action, Planner, parts},
-    rewrite::{from_bits, rmw, to_bits},
+    rewrite::{Lanes, Runs, from_bits, rmw, to_bits},
 };
 use mlir_atomics_dialects::{Operation, Ordering, Query, RmwKind, views::MemAccess};
 use mlir_atomics_ir::{Builder, Op, Predicate::*, Value};
@@ -51,32 +51,32 @@ pub fn obstacle(
 
 /// For a kind whose operands can be combined first. Each lane gets what lane order would give it.
 pub fn merge(b: &Builder, planner: &Planner, access: &MemAccess) -> Vec<Value> {
-    let (survey, ty) = (Survey::of(b, planner, access), access.query.ty);
-    let (runs, operand) = (&survey.runs, access.operands[0]);
+    let (lanes, ty, operand) = (Lanes::of(planner), access.query.ty, access.operands[0]);
     let kind = access.query.kind().unwrap_or(RmwKind::Add);
     let join = |b: &Builder, earlier, later| rmw::apply(b, kind, earlier, later);
 
-    // Both ways give a lane's prefix, some later peers if it has any, and then its matches.
-    // The last peer issues the update, which must come after what the others did before it.
-    let by_runs = |b: &Builder| {
+    // Each way gives a lane's prefix, some later peers if it has any, all its peers, and whether any
+    // lane may have merged. The last peer issues the update, which must come after what the others
+    // did before it.
+    let none = b.int(lanes.count, 0);
+    let by_runs = |b: &Builder, runs: &Runs| {
         let scan = |b: &Builder| {
-            runs.lanes.synchronize(b);
-            runs.prefixes(b, &[operand], ty, join)
+            lanes.synchronize(b);
+            let prefix = runs.prefixes(b, &[operand], ty, join)[0];
+            let peers = (!access.query.unused).then(|| runs.own_run(b));
+            vec![prefix, runs.follower(b), peers.unwrap_or(none)]
         };
-        let prefix = b.if_else(runs.any_merged, scan, |_, _| vec![operand])[0];
-        vec![prefix, runs.follower(b), runs.firsts]
+        let joined = b.if_else(runs.any_merged, scan, |_, _| vec![operand, none, none]);
+        [joined, vec![runs.any_merged]].concat()
     };
-    let by_matches = |b: &Builder| {
-        runs.lanes.synchronize(b);
-        let peers = survey.matches(b);
+    let by_matches = |b: &Builder, peers: Peers| {
+        lanes.synchronize(b);
         let prefix = peers.prefix(b, operand, ty, join);
-        vec![prefix, peers.later(b), peers.set]
+        vec![prefix, peers.later(b), peers.set, b.bool(true)]
     };
-    let joined = match survey.is_scattered {
-        Some(is_scattered) => b.if_else(is_scattered, by_matches, |b, _| by_runs(b)),
-        None => by_runs(b),
-    };
-    let (prefix, later, matched) = (joined[0], joined[1], joined[2]);
+    let alone = [operand, none, none, b.bool(false)];
+    let joined = by_order(b, planner, access, &alone, by_runs, by_matches);
+    let [prefix, later, peers, may_have_merged] = [0, 1, 2, 3].map(|index| joined[index]);
 
     let for_all = access.with(parts::alone(access.query), &[prefix]);
     let old = b.if_else(
@@ -85,43 +85,36 @@ pub fn merge(b: &Builder, planner: &Planner, access: &MemAccess) -> Vec<Value> {
         |_, types| vec![prefix; types.len()],
     );
     let share = |b: &Builder| {
-        runs.lanes.synchronize(b);
+        lanes.synchronize(b);
         let own = |&old: &Value| {
-            let peers = survey.chosen(b, matched);
+            let peers = Peers::new(b, lanes, peers);
             let old = from_bits(b, peers.of_last(b, to_bits(b, old, ty)), ty);
             let previous = peers.previous(b);
-            let earlier = runs.lanes.shuffle(b, to_bits(b, prefix, ty), previous);
+            let earlier = lanes.shuffle(b, to_bits(b, prefix, ty), previous);
             let after_earlier = join(b, old, from_bits(b, earlier, ty));
             b.select(b.compare_to(Slt, previous, 0), old, after_earlier)
         };
         old.iter().map(own).collect()
-    };
-    let may_have_merged = match survey.is_scattered {
-        None => runs.any_merged,
-        // With nothing to share, a closer test would cost more than it saves.
-        Some(_) if old.is_empty() => runs.is_whole,
-        Some(is_scattered) => b.or(is_scattered, runs.any_merged),
     };
     b.if_else(may_have_merged, share, |_, _| old.clone())
 }
 
 /// For any body that cannot trap: the value passes from lane to lane, and the last one writes it.
 pub fn serial(b: &Builder, planner: &Planner, access: &MemAccess, body: BuildBody) -> Vec<Value> {
-    let survey = Survey::of(b, planner, access);
-    let by_runs = vec![survey.runs.any_merged, survey.runs.firsts];
-    let by_matches = |b: &Builder| {
-        let peers = survey.matches(b);
-        vec![peers.any_merged(b), peers.set]
-    };
-    let found = match survey.is_scattered {
-        Some(is_scattered) => b.if_else(is_scattered, by_matches, |_, _| by_runs),
-        None => by_runs,
-    };
-    let (any_merged, matched) = (found[0], found[1]);
+    let lanes = Lanes::of(planner);
+    let found = by_order(
+        b,
+        planner,
+        access,
+        &[b.bool(false), b.int(lanes.count, 0)],
+        |b, runs| vec![runs.any_merged, runs.own_run(b)],
+        |b, peers| vec![peers.any_merged(b), peers.set],
+    );
+    let (any_merged, peers) = (found[0], found[1]);
     let unmerged = access.with(parts::alone(access.query), &access.operands);
     b.if_else(
         any_merged,
-        |b| shared_loop(b, planner, access, body, &survey.chosen(b, matched)),
+        |b| shared_loop(b, planner, access, body, &Peers::new(b, lanes, peers)),
         |b, _| lower(b, planner, &unmerged, body),
     )
 }

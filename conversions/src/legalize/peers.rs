@@ -14,64 +14,61 @@ use mlir_atomics_dialects::{
 };
 use mlir_atomics_ir::{Builder, Predicate::*, Value, ValueType};
 
-/// What the votes found out about a subgroup's addresses.
-pub struct Survey {
-    pub runs: Runs,
-    /// Whether they are out of order, if the target would match them then. All lanes agree.
-    pub is_scattered: Option<Value>,
-    key: Value,
-}
-
-impl Survey {
-    pub fn of(b: &Builder, planner: &Planner, access: &MemAccess) -> Self {
-        let (lanes, address) = (Lanes::of(planner), &access.address);
-        let key = address_key(b, address, access.query.space);
-        let may_match = planner.merges_matches(planner.rule(access.query)) && !is_uniform(address);
-        let falls: fn(&Builder, Value, Value) -> Value =
-            |b, previous, key| b.compare(Ugt, low(b, previous), low(b, key));
-        let (runs, falls) = Runs::find_and_vote(b, lanes, |_| key, may_match.then_some(falls));
-        Self {
-            is_scattered: falls.map(|falls| is_scattered(b, lanes, falls)),
-            runs,
-            key,
-        }
+/// Builds `by_runs` or `by_matches`, whichever suits the addresses, and gives its values. Where the
+/// first vote shows that no lane has a peer, it gives `alone` instead.
+pub fn by_order(
+    b: &Builder,
+    planner: &Planner,
+    access: &MemAccess,
+    alone: &[Value],
+    by_runs: impl FnOnce(&Builder, &Runs) -> Vec<Value>,
+    by_matches: impl FnOnce(&Builder, Peers) -> Vec<Value>,
+) -> Vec<Value> {
+    let (lanes, address) = (Lanes::of(planner), &access.address);
+    // Outside every branch, so that the update shares the arithmetic.
+    let key = address_key(b, address, access.query.space);
+    if !planner.merges_matches(planner.rule(access.query)) || is_uniform(address) {
+        return by_runs(b, &Runs::find(b, lanes, |_| key));
     }
-
-    /// The lanes with this one's address. All lanes must be active.
-    pub fn matches(&self, b: &Builder) -> Peers {
-        let lanes = self.runs.lanes;
-        let peers = self.peers(lanes.matching(b, low(b, self.key)));
-        if self.key.ty().int_width() == Some(32) {
-            return peers;
-        }
-        // Matching 64 bits takes twice as long, and the high halves almost never differ.
-        let high = low(b, b.shr(self.key, b.int(64, 32)));
-        let differs = b.compare(Ne, high, peers.of_last(b, high));
-        let is_exact = b.compare_to(Eq, lanes.ballot(b, differs), 0);
-        self.peers(b.select(is_exact, peers.set, peers.own_bit(b)))
-    }
-
-    /// The peers, given what `matches` found if the addresses were scattered.
-    pub fn chosen(&self, b: &Builder, matched: Value) -> Peers {
-        let run = self.runs.own_run(b);
-        self.peers(match self.is_scattered {
-            Some(is_scattered) => b.select(is_scattered, matched, run),
-            None => run,
-        })
-    }
-
-    fn peers(&self, set: Value) -> Peers {
-        let Runs { lanes, lane, .. } = self.runs;
-        Peers { lanes, lane, set }
-    }
+    let (lane, all) = (lanes.id(b), lanes.all(b));
+    let is_whole = b.compare(Eq, lanes.active(b), all);
+    // LLVM threads no jumps on a GPU, so the branches are nested here as they should run.
+    let vote = |b: &Builder| {
+        let low = low_half(b, key);
+        let (previous, exists) = lanes.previous(b, low);
+        // This always holds in lane 0, which compares with itself.
+        let not_rising = lanes.ballot(b, b.compare(Uge, previous, low));
+        let choose = |b: &Builder| {
+            let high = high_half(b, key);
+            let mut starts = b.or(b.compare(Ne, low, previous), b.not(exists));
+            if let Some(high) = high {
+                starts = b.or(starts, b.compare(Ne, high, lanes.previous(b, high).0));
+            }
+            let firsts = lanes.ballot(b, starts);
+            let runs = |b: &Builder| Runs {
+                lanes,
+                lane,
+                firsts,
+                is_whole,
+                any_merged: b.compare(Ne, firsts, all),
+            };
+            b.if_else(
+                is_scattered(b, lanes, b.and(not_rising, firsts)),
+                |b| by_matches(b, Peers::matching(b, lanes, lane, low, high)),
+                |b, _| by_runs(b, &runs(b)),
+            )
+        };
+        b.if_else(b.compare_to(Ne, not_rising, 1), choose, |_, _| alone.into())
+    };
+    b.if_else(is_whole, vote, |_, _| alone.into())
 }
 
 /// A random address is below the one before it in about half of the lanes. Sorted addresses and
 /// the rows of a table fall far less often, and those in reverse order far more often.
-fn is_scattered(b: &Builder, lanes: Lanes, falls: Value) -> Value {
+fn is_scattered(b: &Builder, lanes: Lanes, falls_and_lane_0: Value) -> Value {
     let (fewest, most) = (lanes.count * 3 / 16, lanes.count * 3 / 4);
-    let count = b.unary("llvm.intr.ctpop", falls);
-    let excess = b.sub(count, b.constant(count.ty(), fewest.into()));
+    let count = b.unary("llvm.intr.ctpop", falls_and_lane_0);
+    let excess = b.sub(count, b.constant(count.ty(), (fewest + 1).into()));
     b.compare_to(Ule, excess, (most - fewest).into())
 }
 
@@ -83,6 +80,23 @@ pub struct Peers {
 }
 
 impl Peers {
+    pub fn new(b: &Builder, lanes: Lanes, set: Value) -> Self {
+        let lane = lanes.id(b);
+        Self { lanes, lane, set }
+    }
+
+    /// The lanes with this one's key.
+    fn matching(b: &Builder, lanes: Lanes, lane: Value, low: Value, high: Option<Value>) -> Self {
+        let set = lanes.matching(b, low);
+        let mut peers = Self { lanes, lane, set };
+        // Matching 64 bits takes twice as long, and the high halves almost never differ.
+        if let Some(high) = high {
+            let any_differs = lanes.any(b, b.compare(Ne, high, peers.of_last(b, high)));
+            peers.set = b.select(any_differs, peers.own_bit(b), set);
+        }
+        peers
+    }
+
     fn own_bit(&self, b: &Builder) -> Value {
         b.shl(b.constant(self.set.ty(), 1), self.lane)
     }
@@ -141,8 +155,12 @@ impl Peers {
     }
 }
 
-fn low(b: &Builder, key: Value) -> Value {
+fn low_half(b: &Builder, key: Value) -> Value {
     b.trunc(key, b.context().int_type(32))
+}
+
+fn high_half(b: &Builder, key: Value) -> Option<Value> {
+    (key.ty().int_width() == Some(64)).then(|| low_half(b, b.shr(key, b.int(64, 32))))
 }
 
 /// Whether it is plain to see that every lane has this same address.

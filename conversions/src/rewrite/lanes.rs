@@ -66,6 +66,11 @@ impl Lanes {
         by_words(b, bits, |word| b.binary("mem.shuffle", word, lane))
     }
 
+    /// The previous lane's bits, and whether there is one. Lane 0 gets its own.
+    pub fn previous(self, b: &Builder, bits: Value) -> (Value, Value) {
+        self.shuffle_up_from(b, bits, 1, b.constant(self.ty(b), 0))
+    }
+
     /// The bits `distance` lanes down, if that lane is `first` or a later one, and else its own. The
     /// flag tells the first case.
     pub fn shuffle_up_from(

@@ -21,39 +21,21 @@ pub struct Runs {
 impl Runs {
     /// `key` builds an integer, where all lanes are active.
     pub fn find(b: &Builder, lanes: Lanes, key: impl FnOnce(&Builder) -> Value) -> Self {
-        Self::find_and_vote(b, lanes, key, None).0
-    }
-
-    /// Also gives the lanes for which `test` holds of the previous lane's key and their own. Lane 0
-    /// is its own previous lane. There are none unless all lanes are active.
-    pub fn find_and_vote(
-        b: &Builder,
-        lanes: Lanes,
-        key: impl FnOnce(&Builder) -> Value,
-        test: Option<fn(&Builder, Value, Value) -> Value>,
-    ) -> (Self, Option<Value>) {
         let (lane, all) = (lanes.id(b), lanes.all(b));
         let vote = |b: &Builder| {
             let key = key(b);
-            let (previous, exists) = lanes.shuffle_up_from(b, key, 1, b.constant(all.ty(), 0));
-            let starts = b.or(b.compare(Ne, key, previous), b.not(exists));
-            let mut votes = vec![lanes.ballot(b, starts)];
-            votes.extend(test.map(|test| lanes.ballot(b, test(b, previous, key))));
-            votes
+            let (previous, exists) = lanes.previous(b, key);
+            vec![lanes.ballot(b, b.or(b.compare(Ne, key, previous), b.not(exists)))]
         };
         let is_whole = b.compare(Eq, lanes.active(b), all);
-        let votes = b.if_else(is_whole, vote, |b, _| {
-            let none = test.map(|_| b.constant(all.ty(), 0));
-            [all].into_iter().chain(none).collect()
-        });
-        let runs = Self {
+        let firsts = b.if_else(is_whole, vote, |_, _| vec![all])[0];
+        Self {
             lanes,
             lane,
-            firsts: votes[0],
+            firsts,
             is_whole,
-            any_merged: b.compare(Ne, votes[0], all),
-        };
-        (runs, votes.get(1).copied())
+            any_merged: b.compare(Ne, firsts, all),
+        }
     }
 
     /// The next lane's bit, or none for the top lane. It is the same at every site.
