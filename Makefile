@@ -19,7 +19,7 @@ test: setup
 # The second step needs an NVIDIA GPU, and Python with CuPy.
 .PHONY: test-gpu
 test-gpu: build
-	python3 tests/gpu/compile.py $(DIALECT_OPT) build/gpu-tests
+	python3 tests/gpu/compile.py $(DIALECT_OPT) build/gpu-tests --clang "$(LLVM_PREFIX)/bin/clang"
 	python3 tests/gpu/run.py build/gpu-tests
 
 # The Metal tests for a Mac, which metal-bundle writes on Linux. See docs/metal-testing.md.

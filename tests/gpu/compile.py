@@ -81,7 +81,8 @@ def main() -> None:
         ]
         for target in ("sm_90", "sm_70"):
             stem = folder / f"litmus-{target}"
-            to_ptx(tool, stem, litmus_kernels.source(), target, "auto")
+            # A relaxed control whose lanes merge is too slow to show a weak outcome.
+            to_ptx(tool, stem, litmus_kernels.source(), target, "off")
         for example in sorted(EXAMPLES.glob("*.mlir")):
             stem = folder / f"example-{example.stem}"
             to_ptx(tool, stem, example.read_text(), "sm_90", "auto")

@@ -10,12 +10,14 @@ import sys
 from collections.abc import Iterator
 from pathlib import Path
 
+from combining.builds import GPU_BUILDS, add_random_option
 from update_kernels import BUILDS, kernels
 
 SKIPPED = 77
 
 try:
     import cupy
+    from run_combining import combining_faults
     from run_examples import EXAMPLES, is_example_right
     from run_litmus import litmus_faults, spin_lock_faults
     from run_updates import far_address_faults, faults
@@ -36,7 +38,7 @@ def load(path: Path, target: str) -> cupy.RawModule | None:
     return cupy.RawModule(path=str(path))
 
 
-def all_faults(folder: Path) -> Iterator[str]:
+def all_faults(folder: Path, seeds: range) -> Iterator[str]:
     for name in EXAMPLES:
         module = load(folder / f"example-{name}.ptx", "sm_90")
         if module and not is_example_right(name, module):
@@ -52,15 +54,19 @@ def all_faults(folder: Path) -> Iterator[str]:
                 yield from faults(kernel, module)
             yield from far_address_faults(module)
             print(f"  ran {len(tests)} kernels")
+    for build in GPU_BUILDS:
+        if module := load(folder / f"{build.name}.ptx", build.target):
+            yield from combining_faults(module, build.kernels(seeds))
 
 
 def main() -> int:
     parser = argparse.ArgumentParser(description="Runs the GPU tests.")
     parser.add_argument("folder", type=Path, help="where compile.py wrote")
-    folder: Path = parser.parse_args().folder
+    add_random_option(parser)
+    arguments = parser.parse_args()
     print(cupy.cuda.runtime.getDeviceProperties(0)["name"].decode())
     failures = 0
-    for fault in all_faults(folder):
+    for fault in all_faults(arguments.folder, arguments.random):
         print(f"FAILED: {fault}", flush=True)
         failures += 1
     print(f"{failures} failures")
