@@ -1,10 +1,13 @@
 // Puts the lowered helpers back in the input, and fits it to the target.
 #include "Input.h"
+#include "llvm/ADT/StringExtras.h"
 #include "llvm/Analysis/ValueTracking.h"
 #include "llvm/Bitcode/BitcodeReader.h"
 #include "llvm/Bitcode/BitcodeWriter.h"
 #include "llvm/IR/Constants.h"
 #include "llvm/IR/DebugInfo.h"
+#include "llvm/IR/IRBuilder.h"
+#include "llvm/IR/InlineAsm.h"
 #include "llvm/IR/InstIterator.h"
 #include "llvm/Linker/Linker.h"
 #include "llvm/Transforms/Utils/Cloning.h"
@@ -14,6 +17,9 @@ using namespace llvm;
 using namespace atomics;
 
 namespace {
+/// As in `conversions/src/combine/outlined/notes.rs`.
+constexpr unsigned workgroupSpace = 3;
+
 /// Makes what the input has win over the helpers' copy, except a declaration whose type changed.
 void deferToInput(Module &helpers, Module &input) {
   helpers.setTargetTriple(input.getTargetTriple());
@@ -75,15 +81,51 @@ bool inlineUnconstrained(CallInst &call) {
   return isInlined;
 }
 
+/// Assembly takes an address in a register of the target's width.
+void widenAssemblyAddresses(Function &helper, const DataLayout &target) {
+  for (Instruction &instruction : instructions(helper)) {
+    auto *call = dyn_cast<CallInst>(&instruction);
+    if (!call || !call->isInlineAsm())
+      continue;
+    IRBuilder<> builder(call);
+    SmallVector<Type *> types;
+    for (Use &operand : call->args()) {
+      Type *type = operand->getType();
+      if (type->isPointerTy() && type->getPointerAddressSpace() == workgroupSpace)
+        operand = builder.CreatePtrToInt(operand, target.getIntPtrType(type));
+      types.push_back(operand->getType());
+    }
+    auto *old = cast<InlineAsm>(call->getCalledOperand());
+    auto *type = FunctionType::get(call->getType(), types, false);
+    call->setCalledFunction(type, InlineAsm::get(type, old->getAsmString(),
+                                                 old->getConstraintString(), old->hasSideEffects()));
+  }
+}
+
+/// A sink only indexes its workgroup memory, so it suits a module whose pointers there are short.
+/// Gives the layout that the sinks then have.
+DataLayout fitSinks(const Input &input, const DataLayout &target) {
+  unsigned bits = input.module.getDataLayout().getPointerSizeInBits(workgroupSpace);
+  if (bits != 32 || target.getPointerSizeInBits(workgroupSpace) == bits)
+    return target;
+  for (const Site &site : input.sites)
+    if (site.isSink)
+      widenAssemblyAddresses(*site.helper(), target);
+  return DataLayout(target.getStringRepresentation() + "-p" + utostr(workgroupSpace) + ":32:32");
+}
+
 /// The helpers were lowered for the target's layout, so the input's must agree on all that they use.
 bool suitsLayout(const Input &input, const DataLayout &target) {
   if (input.module.getDataLayout() == target)
     return true;
-  LayoutComparison comparison(input.module.getDataLayout(), target);
+  DataLayout ofSinks = fitSinks(input, target);
+  LayoutComparison forAtomics(input.module.getDataLayout(), target);
+  LayoutComparison forSinks(input.module.getDataLayout(), ofSinks);
   for (const Site &site : input.sites)
     if (Function *helper = site.helper())
       for (Instruction &instruction : instructions(helper))
-        if (std::string conflict = comparison.conflictIn(instruction); !conflict.empty())
+        if (std::string conflict = (site.isSink ? forSinks : forAtomics).conflictIn(instruction);
+            !conflict.empty())
           return input.fail(conflict, site.place);
   return true;
 }
@@ -202,7 +244,7 @@ bool atomicsInputLink(Input *input, LLVMModuleRef lowered) {
 
 /// For a helper that stands for no one atomic.
 void atomicsInputAddHelper(Input *input, LLVMValueRef helper, MlirLocation place) {
-  input->sites.push_back({llvm::unwrap(helper), 0, nullptr, ::unwrap(place)});
+  input->sites.push_back({llvm::unwrap(helper), 0, nullptr, ::unwrap(place), {}, true});
 }
 
 bool atomicsInputInline(Input *input, const char *layout) {

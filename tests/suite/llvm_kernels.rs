@@ -13,6 +13,7 @@ const HIP: &[&str] = &["-xhip", "--offload-arch=gfx942"];
 const SM_90: [&str; 2] = ["--convert-atomic-to-nvptx", "--target=sm_90"];
 const PROMISES: &str = "--assume=reduction,reassoc";
 const TILED: &str = include_str!("../inputs/combining/tiled.ll");
+const EXCHANGED: &str = include_str!("../inputs/combining/exchanged.ll");
 
 const COMBINED: &str = " is combined ";
 const FOLDED: &str = "one block does the work of";

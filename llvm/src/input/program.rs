@@ -66,9 +66,8 @@ impl<'a> LlvmProgram<'a> {
             );
         }
         match instruction.opcode() {
-            Some(
-                Opcode::LLVMFence | Opcode::LLVMCall | Opcode::LLVMInvoke | Opcode::LLVMCallBr,
-            ) => Effects::ANYTHING,
+            Some(Opcode::LLVMFence) => Effects::ANYTHING - Effects::EXIT - Effects::LANES,
+            Some(Opcode::LLVMCall | Opcode::LLVMInvoke | Opcode::LLVMCallBr) => Effects::ANYTHING,
             _ => Effects::ACCESS,
         }
     }

@@ -40,6 +40,10 @@ pub enum TypeShape {
 }
 
 impl LlvmType {
+    pub fn is_sized(self) -> bool {
+        unsafe { LLVMTypeIsSized(self.0) != 0 }
+    }
+
     pub fn shape(self) -> TypeShape {
         let ty = self.0;
         unsafe {

@@ -1,6 +1,6 @@
 ; A scatter-add in the shape that Triton gives it: 32 threads take two of a block's 64 elements each.
 ; Loads and the block's id are inline PTX, and a branch stands for each atomic's predicate.
-target triple = "nvptx64-nvidia-cuda"
+target datalayout = "e-p3:32:32-p4:32:32-p5:32:32-p6:32:32-p7:32:32-i64:64-i128:128-v16:16-v32:32-n16:32:64"
 
 @global_smem = external addrspace(3) global [0 x i8], align 16
 

@@ -1,6 +1,6 @@
 //! Breaks each condition of combining, folding, batching and packing once.
 
-use super::{COMBINED, CUDA, FOLDED, PROMISES, SM_90, TILED, combine, from_clang};
+use super::{COMBINED, CUDA, EXCHANGED, FOLDED, PROMISES, SM_90, TILED, combine, from_clang};
 use crate::support::{Run, assert_contains, opt};
 
 const ADD: &str = "%slot = getelementptr i32, ptr %out, i32 %key
@@ -22,6 +22,10 @@ fn kernel(parameters: &str, body: &str, rest: &str) -> String {
          }}
          {rest}"
     )
+}
+
+fn guarded(inner: &str) -> String {
+    format!("br i1 %flag, label %a, label %b\na:\n{inner}\nbr label %b\nb:")
 }
 
 fn compile(parameters: &str, body: &str, rest: &str) -> Run {
@@ -52,7 +56,7 @@ fn an_update_is_left_alone_for_the_reason_that_the_remark_gives() {
     let callee =
         "define internal void @f(ptr %out, i32 %key) {\nADD\nret void\n}".replace("ADD", ADD);
     let caller =
-        "define void @f() {\ncall ptx_kernel void @k(ptr null, ptr null, i1 0)\nret void\n}";
+        "define ptx_kernel void @f(ptr %p, ptr %q) {\ncall ptx_kernel void @k(ptr %p, ptr %q, i1 0)\nret void\n}";
     let exit =
         "br i1 %flag, label %quit, label %on\nquit:\ncall void @llvm.nvvm.exit()\nunreachable\non:";
     for (parameters, body, rest, why) in [
@@ -131,17 +135,10 @@ fn blocks_are_not_folded_for_the_reason_that_the_remark_gives() {
     assert_contains(&compile("", ADD, "").stderr, FOLDED);
     let reader = "define internal i32 @f() {
         %id = call i32 @llvm.nvvm.read.ptx.sreg.ctaid.y()\nret i32 %id\n}";
-    let tile = "@tile = internal addrspace(3) global i32 undef";
     let assembly = |text: &str| format!("call i32 asm sideeffect \"{text}\", \"=r,l\"(ptr %in)");
     let used = |read: &str| format!("%seen = {read}\nstore i32 %seen, ptr %in");
     for (parameters, body, rest, why) in [
-        ("", BARRIER.into(), "", "needs the other threads"),
-        (
-            "",
-            "store i32 0, ptr addrspace(3) @tile".into(),
-            tile,
-            "workgroup memory of its own",
-        ),
+        ("", guarded(BARRIER), "", "needs the other threads"),
         ("", used("load volatile i32, ptr %in"), "", "may wait"),
         (
             "",
@@ -205,8 +202,6 @@ fn blocks_are_not_folded_for_the_reason_that_the_remark_gives() {
 
 #[test]
 fn only_a_barrier_that_every_thread_passes_once_allows_a_second() {
-    let guarded =
-        |inner: &str| format!("br i1 %flag, label %a, label %b\na:\n{inner}\nbr label %b\nb:");
     let repeated = format!("br label %a\na:\n{BARRIER}\nbr i1 %flag, label %a, label %b\nb:");
     let tangled = format!(
         "br i1 %flag, label %a, label %b\na:\nbr label %b\nb:\n{BARRIER}\nbr i1 %flag, label %a, label %c\nc:"
@@ -225,6 +220,7 @@ fn only_a_barrier_that_every_thread_passes_once_allows_a_second() {
         let remarks = compile("", &format!("{body}\n{ADD}"), "").stderr;
         assert_contains(&remarks, COMBINED);
         assert_eq!(remarks.contains(LAST_OUT), is_last_out, "{body}");
+        assert_eq!(remarks.contains(FOLDED), !is_last_out, "{body}");
     }
 }
 
@@ -314,4 +310,17 @@ fn denying_loops_keeps_floats_out_of_workgroup_memory() {
     let ran = combine(&[SM_90[0], SM_90[1], "--deny=cas-loop"], TILED);
     assert_contains(&ran.stderr, "--deny=cas-loop forbids");
     assert!(!ran.text().contains(".shared."));
+}
+
+#[test]
+fn an_argument_that_llvm_knows_of_is_no_guess_at_an_anchor() {
+    let ran = combine(&SM_90, EXCHANGED.replacen("%out", "noalias %out", 1));
+    assert_contains(&ran.stderr, "does not come from one kernel argument");
+}
+
+#[test]
+fn short_workgroup_pointers_are_widened_for_assembly() {
+    let output = combine(&SM_90, TILED).text();
+    let on_chip = Vec::from_iter(output.lines().filter(|line| line.contains(".shared.")));
+    assert!(!on_chip.is_empty() && on_chip.iter().all(|line| line.contains("\"(i64 ")));
 }

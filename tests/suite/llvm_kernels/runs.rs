@@ -1,6 +1,6 @@
 //! Runs the final LLVM IR for sm_90 on the host's threads.
 
-use super::{CUDA, SM_90, TILED, combine, from_clang};
+use super::{CUDA, EXCHANGED, FOLDED, SM_90, TILED, combine, from_clang};
 use crate::support::host_gpu::{Argument, Buffer, Counts, Launch, Program};
 use std::sync::LazyLock;
 
@@ -211,4 +211,24 @@ fn a_kernel_in_tritons_shape_is_folded_and_cached() {
         out.to_vec::<f32>(),
         as_floats(sums(work.items().step_by(32)))
     );
+}
+
+#[test]
+fn folded_blocks_take_turns_with_their_own_workgroup_memory() {
+    let ran = combine(&SM_90, EXCHANGED);
+    assert!(ran.stderr.contains(FOLDED), "{}", ran.stderr);
+    let (work, out) = (Work::new(2051, 3, 2051 * 3), zeros());
+    let counts = work.run(&Program::of_nvptx_ir(&ran.text()), "exchanged", &[&out]);
+    assert!(counts.workgroup.rmws > 0);
+    assert_eq!(out.to_vec::<i32>(), sums(work.items()));
+}
+
+#[test]
+fn a_wrong_guess_at_the_anchor_changes_no_result() {
+    let decoy = "%decoy = ptrtoint ptr addrspace(1) %keys to i64\n%last =";
+    let ran = combine(&SM_90, EXCHANGED.replace("%last =", decoy));
+    assert!(ran.stderr.contains(FOLDED), "{}", ran.stderr);
+    let (work, out) = (Work::new(2, 40, 80), zeros());
+    work.run(&Program::of_nvptx_ir(&ran.text()), "exchanged", &[&out]);
+    assert_eq!(out.to_vec::<i32>(), sums(work.items()));
 }

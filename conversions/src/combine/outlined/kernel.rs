@@ -92,6 +92,7 @@ impl Kernel {
         let placement = Placement {
             kernel: self.facts.number,
             folds: combiner.folding().is_some(),
+            meets: combiner.folding().is_some() && self.facts.own_bytes != Some(0),
             batch: combiner.batch(),
             anchors: anchors.iter().map(|&(number, _)| number).collect(),
         };
@@ -102,6 +103,10 @@ impl Kernel {
             let turns = Turns::of(&helper.builder(), folding, self.facts.axes);
             let fields = [&[turns.works, turns.count][..], &turns.first, &turns.step].concat();
             helper.return_struct(&fields);
+        }
+
+        if placement.meets {
+            new_helper(Piece::Meet).builder().op("gpu.barrier").build();
         }
 
         // It is inlined before LLVM optimises, so its stack slots last as long as the kernel.

@@ -127,11 +127,13 @@ pub(super) fn set_replaced_helpers(helper: Op, names: &[String]) {
     helper.set_attr(REPLACES, context.array_attr(&names));
 }
 
-/// The helpers that a kernel calls once.
+/// The helpers that a kernel calls at one place.
 #[derive(Clone, Copy)]
 pub enum Piece {
     /// It gives a struct of the fields of `Turns`. It is there only if blocks are folded.
     Turns,
+    /// It ends a turn, so that the next may use the kernel's own workgroup memory.
+    Meet,
     /// It takes the anchors, and then any ids that are parameters. It gives a struct.
     Begin,
     /// It takes the anchors, and that struct.
@@ -142,6 +144,7 @@ pub enum Piece {
 pub struct Placement {
     pub kernel: usize,
     pub folds: bool,
+    pub meets: bool,
     /// How many updates of a loop should have their loads issued together.
     pub batch: u32,
     pub anchors: Vec<usize>,
@@ -151,6 +154,7 @@ impl Placement {
     pub fn helper(&self, piece: Piece) -> String {
         let name = match piece {
             Piece::Turns => "turns",
+            Piece::Meet => "meet",
             Piece::Begin => "begin",
             Piece::End => "end",
         };
@@ -158,7 +162,12 @@ impl Placement {
     }
 
     pub(super) fn attach(&self, begin: Op) {
-        let mut numbers = vec![self.kernel as i64, self.folds.into(), self.batch.into()];
+        let mut numbers = vec![
+            self.kernel as i64,
+            self.folds.into(),
+            self.meets.into(),
+            self.batch.into(),
+        ];
         numbers.extend(self.anchors.iter().map(|&anchor| anchor as i64));
         begin.set_attr(PLACEMENT, begin.context().i64_array_attr(&numbers));
     }
@@ -166,10 +175,11 @@ impl Placement {
     /// Only a `begin` has one.
     pub fn of(helper: Op) -> Option<Self> {
         let numbers = helper.attr(PLACEMENT)?.ints();
-        let (&[kernel, folds, batch], anchors) = numbers.split_first_chunk()?;
+        let (&[kernel, folds, meets, batch], anchors) = numbers.split_first_chunk()?;
         Some(Self {
             kernel: kernel as usize,
             folds: folds != 0,
+            meets: meets != 0,
             batch: batch as u32,
             anchors: anchors.iter().map(|&anchor| anchor as usize).collect(),
         })

@@ -76,7 +76,11 @@ impl Keys {
         let (mut key, mut conditions) = (distance, Vec::new());
         if self.unit > 1 {
             let unit = b.int(64, self.unit.into());
-            key = b.binary("arith.divui", distance, unit);
+            key = match self.form == Form::Pointer && self.unit.is_power_of_two() {
+                // LLVM sees through this shift to a signed index. What is negative stays too large.
+                true => b.binary("arith.shrsi", distance, b.int(64, self.unit.ilog2().into())),
+                false => b.binary("arith.divui", distance, unit),
+            };
             conditions.push(b.compare_to(Eq, b.binary("arith.remui", distance, unit), 0));
         }
         let count = element_count(address.base.ty()).filter(|_| self.form == Form::Indices);
@@ -85,6 +89,11 @@ impl Keys {
         }
         let has_key = conditions.into_iter().reduce(|all, next| b.and(all, next));
         (b.trunc(key, context.int_type(32)), has_key)
+    }
+
+    /// Whether to keep the address beside its key. Otherwise one multiply-add finds it again.
+    pub fn is_slow_to_find(self, address: &Address) -> bool {
+        self.form == Form::Buffer || address.indices.len() > 1
     }
 
     pub fn address(self, b: &Builder, anchor: Value, key: Value) -> Address {

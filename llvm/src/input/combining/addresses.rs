@@ -31,6 +31,18 @@ pub fn anchor_of(program: &LlvmProgram, address: LlvmValue) -> Option<LlvmValue>
     anchor.filter(|&anchor| is_given(program, anchor))
 }
 
+/// Whether a guess may be the anchor of an address that was made from an integer, as when threads
+/// have exchanged their addresses. A key is only a distance, so a wrong guess costs only speed, unless
+/// LLVM knows something of the accesses through it.
+pub fn may_stand_in(guess: LlvmValue, address: LlvmValue) -> bool {
+    let is_restricted =
+        ["noalias", "readnone", "readonly", "writeonly"].map(|it| guess.argument_has(it));
+    steps(address).last().and_then(LlvmValue::opcode) == Some(LLVMIntToPtr)
+        && guess.ty() == address.ty()
+        && guess.as_argument().is_some()
+        && !is_restricted.contains(&true)
+}
+
 /// Whether it is a variable, an argument, or a fixed field of an argument that nothing writes.
 fn is_given(program: &LlvmProgram, mut value: LlvmValue) -> bool {
     let mut wanted = Passing::Direct;

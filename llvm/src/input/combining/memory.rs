@@ -63,9 +63,10 @@ impl<'a> WorkgroupMemory<'a> {
         Some(sum)
     }
 
-    /// Dynamic memory is declared as a variable without a definition, or without a size.
+    /// Dynamic memory is declared as a variable without a size.
     fn size_of(&self, variable: LlvmValue) -> Option<u64> {
-        let bytes = Some(self.module.size_of(variable.initializer()?.ty())).filter(|&it| it > 0)?;
+        let ty = variable.value_type().filter(|ty| ty.is_sized())?;
+        let bytes = Some(self.module.size_of(ty)).filter(|&bytes| bytes > 0)?;
         let padding = u64::from(variable.alignment().unwrap_or(0)).saturating_sub(ALIGNMENT);
         (bytes.checked_next_multiple_of(ALIGNMENT)?).checked_add(padding)
     }

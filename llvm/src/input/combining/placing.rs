@@ -45,7 +45,11 @@ impl Orders {
         let mut helpers = Vec::from_iter(replacements.map(|(name, _, at)| (name.clone(), *at)));
         for (placement, at) in &self.placements {
             let turns = placement.folds.then_some(Piece::Turns);
-            let pieces = [Piece::End, Piece::Begin].into_iter().chain(turns);
+            let meet = placement.meets.then_some(Piece::Meet);
+            let pieces = [Piece::End, Piece::Begin]
+                .into_iter()
+                .chain(turns)
+                .chain(meet);
             helpers.extend(pieces.map(|piece| (placement.helper(piece), *at)));
         }
         helpers
@@ -139,9 +143,12 @@ fn place_sinks(
     puts: Vec<Replacement>,
     output: &dyn Output,
 ) -> Result<(), String> {
-    let [begin, end, turns] = [Piece::Begin, Piece::End, Piece::Turns]
+    let [begin, end, turns, meet] = [Piece::Begin, Piece::End, Piece::Turns, Piece::Meet]
         .map(|piece| module.named_function(&placement.helper(piece)).ok_or(LOST));
     let (begin, mut ends) = (begin?, module.open(kernel.function));
+    if placement.meets {
+        call(module, ends.exit, meet?, &[])?;
+    }
     if placement.folds {
         fold(module, kernel, &mut ends, turns?)?;
     }

@@ -44,10 +44,9 @@ pub fn survey<'a>(
         match Survey::new(module, analysis, &memory, function, kernels.len()) {
             Ok(mut survey) => {
                 for instruction in function.instructions() {
-                    if updates.contains(&instruction) {
-                        facts.insert(instruction, survey.update(instruction));
-                    } else if instruction.is_terminator() || defined_callee(instruction).is_some() {
-                        survey.leaders.clear();
+                    match updates.contains(&instruction) {
+                        true => _ = facts.insert(instruction, survey.update(instruction)),
+                        false => survey.pass(instruction),
                     }
                 }
                 kernels.push(survey.kernel);
@@ -68,6 +67,8 @@ struct Survey<'a> {
     /// The first address of each set of neighbours, since the last branch or call.
     leaders: Vec<(LlvmValue, Neighbours)>,
     sets: usize,
+    /// The anchor of the last address that was turned into an integer.
+    exposed: Option<LlvmValue>,
 }
 
 impl<'a> Survey<'a> {
@@ -104,8 +105,10 @@ impl<'a> Survey<'a> {
             last_out,
             lists_parameters: program.is_listed(function),
             own_bytes,
-            not_folded: own_folding_obstacle(program, function)
-                .or_else(|| analysis.folding_obstacle(function, own_bytes)),
+            not_folded: own_folding_obstacle(program, function).or_else(|| match last_out {
+                true => analysis.folding_obstacle(function, own_bytes),
+                false => analysis.folding_obstacle_in_step(function),
+            }),
             axes: [0, 1, 2].map(|axis| block_ids.iter().any(|&(_, read)| read == axis)),
         };
         Ok(Self {
@@ -120,12 +123,26 @@ impl<'a> Survey<'a> {
             facts,
             leaders: Vec::new(),
             sets: 0,
+            exposed: None,
         })
+    }
+
+    /// Takes note of an instruction that is no update.
+    fn pass(&mut self, instruction: LlvmValue) {
+        if instruction.is_terminator() || defined_callee(instruction).is_some() {
+            self.leaders.clear();
+        } else if instruction.opcode() == Some(Opcode::LLVMPtrToInt) {
+            let anchor = addresses::anchor_of(self.program, instruction.operands()[0]);
+            self.exposed = anchor.or(self.exposed);
+        }
     }
 
     fn update(&mut self, update: LlvmValue) -> Result<UpdateFacts, String> {
         let address = update.operands()[0];
         let anchor = addresses::anchor_of(self.program, address)
+            .or(self
+                .exposed
+                .filter(|&it| addresses::may_stand_in(it, address)))
             .ok_or("its address does not come from one kernel argument or variable")?;
         Ok(UpdateFacts {
             kernel: self.facts.clone(),
