@@ -123,7 +123,9 @@ pub const OPTIONS: &[Declaration] = &[
         name: "combine",
         takes: Takes::One("MODE"),
         help: |s| {
-            let default = COMBINING_MODES.iter().find(|(_, mode)| *mode == s.combining);
+            let default = COMBINING_MODES
+                .iter()
+                .find(|(_, mode)| *mode == s.combining);
             with_default(
                 "Whether a kernel joins the updates of a reduction on chip: auto, on or off",
                 default.map_or("", |(name, _)| name),

@@ -40,9 +40,13 @@ impl Level {
     pub fn of(target: &str) -> Result<Vec<Self>, String> {
         let level = |name: &str, flags: &[&str], output| Self {
             name: format!("{target}.{name}"),
-            flags: (TO_MEM.iter().chain(&["--combine-updates"]).chain(flags).map(|flag| flag.to_string()))
-                .chain([format!("--target={target}")])
-                .collect(),
+            flags: (TO_MEM
+                .iter()
+                .chain(&["--combine-updates"])
+                .chain(flags)
+                .map(|flag| flag.to_string()))
+            .chain([format!("--target={target}")])
+            .collect(),
             output,
         };
         let (legalize, select) = ("--legalize-mem", "--convert-mem-to-target");

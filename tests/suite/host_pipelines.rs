@@ -77,6 +77,25 @@ fn convert_gpu_to_nvvm_gives_ptx() {
 }
 
 #[test]
+fn convert_gpu_to_nvvm_takes_a_combined_kernel() {
+    let source = "module attributes {gpu.container_module} { gpu.module @m {
+      gpu.func @k(%out: memref<9000x8xf32>, %v: f32) kernel {
+        %i = gpu.block_id x
+        %j = gpu.thread_id x
+        %row = memref.subview %out[%i, 0] [1, 8] [1, 1]
+          : memref<9000x8xf32> to memref<8xf32, strided<[1], offset: ?>>
+        %o = mem.rmw fadd relaxed device %v, %row[%j] assume(reduction, reassoc)
+          : memref<8xf32, strided<[1], offset: ?>> -> f32
+        gpu.return
+      }
+    } }";
+    for (host, _) in hosts() {
+        let lowered = lower(source, SM_90.family, SM_90.chip, host.index_bits);
+        assert_contains(&host.assembly(&SM_90, &lowered), "shared.add.f32");
+    }
+}
+
+#[test]
 fn convert_gpu_to_rocdl_gives_assembly() {
     let nested = ["global_atomic_cmpswap", "global_atomic_xor", "buffer_inv"];
     let narrow = ["ds_cmpst_rtn_b32", "global_atomic_add_f32"];

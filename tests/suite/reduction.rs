@@ -13,11 +13,11 @@ const IGNORED: &str = "the promise reduction is not acted on, as ";
 const TO_AIR: [&str; 2] = ["--convert-atomic-to-air", "--emit=llvm"];
 const ASSUME: &str = "--assume=reduction";
 
-/// Why the first remark on an add of `i64` says that the promise is not acted on, if it does.
+/// Why the legalizer's first remark on an add of `i64` says that the promise is not acted on, if it does.
 fn obstacle(flags: &[&str], source: &str) -> Option<String> {
     let run = opt(&[flags, &["--explain", ASSUME]].concat(), source);
     run.success();
-    let is_on_add = |line: &&str| line.contains("remark") && line.contains(" add of i64");
+    let is_on_add = |line: &&str| line.contains(" becomes ") && line.contains(" add of i64");
     let remark = run.stderr.lines().find(is_on_add).expect(source);
     remark.split_once(IGNORED).map(|(_, why)| why.into())
 }

@@ -1,8 +1,12 @@
 //! Reads each access of an MLIR module as a target sees it, with what the kernel analysis knows.
 
-use super::{KernelAnalysis, MlirProgram, Origins, Program, Vendors, function_of, is_unwritten_update};
+use super::{
+    KernelAnalysis, MlirProgram, Origins, Program, Vendors, function_of, is_unwritten_update,
+};
 use crate::plan::Planner;
-use mlir_atomics_dialects::{Ordering, Promise, Promises, Query, Space, internal, views::MemAccess};
+use mlir_atomics_dialects::{
+    Ordering, Promise, Promises, Query, Space, internal, views::MemAccess,
+};
 use mlir_atomics_ir::{Error, Op, Type, Value, ValueType};
 use rustc_hash::FxHashMap;
 
@@ -110,15 +114,16 @@ impl AccessReader {
         let Some(function) = function_of(op) else {
             return Some("it is in no kernel");
         };
-        let holder = if op.has(internal::MERGING_OBSTACLE) { op } else { function };
+        let holder = if op.has(internal::MERGING_OBSTACLE) {
+            op
+        } else {
+            function
+        };
         let find = || match holder.string_attr(internal::MERGING_OBSTACLE) {
             Some(recorded) => Some(recorded).filter(|reason| !reason.is_empty()),
             None => self.analysis.merging_obstacle(function),
         };
-        self.obstacles
-            .entry(holder)
-            .or_insert_with(find)
-            .as_deref()
+        self.obstacles.entry(holder).or_insert_with(find).as_deref()
     }
 
     /// Whether the op is sure to run on the target itself. A plain function may be run elsewhere.

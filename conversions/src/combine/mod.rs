@@ -9,6 +9,7 @@ mod blocks;
 mod callees;
 mod habits;
 mod kernels;
+mod one_turn;
 pub mod outlined;
 pub mod packing;
 mod remarks;
@@ -26,7 +27,7 @@ use crate::{
     plan::{Combining, Planner},
     setup::{Settings, Targets},
 };
-use indexmap::IndexMap;
+use indexmap::{IndexMap, IndexSet};
 use kernels::Kernel;
 use mlir_atomics_dialects::{
     Promise,
@@ -45,7 +46,7 @@ pub fn combine_updates(root: Op, settings: &Settings) -> Result<(), Reported> {
     if outlined::holds_helpers(root) {
         return outlined::combine_updates(root, settings);
     }
-    inline_device_functions(root, settings)?;
+    expose_updates(root, settings)?;
     packing::pack(root, settings)?;
     let mut targets = Targets::new(settings);
     let claims = targets.ops(root, |op| claims_reduction(op, settings))?;
@@ -83,25 +84,28 @@ fn claims_reduction(op: Op, settings: &Settings) -> bool {
         && MemAccess::of(op).is_ok_and(|access| promises(access).has(Promise::Reduction))
 }
 
-/// Brings the updates of device functions into their kernels, where the table would combine them.
-fn inline_device_functions(root: Op, settings: &Settings) -> Result<(), Reported> {
+/// Takes the updates that the table would combine out of device functions and loops of one turn.
+fn expose_updates(root: Op, settings: &Settings) -> Result<(), Reported> {
     let mut targets = Targets::new(settings);
     let mut reader = AccessReader::new(root, settings.registry.vendors());
-    let mut holders = Vec::new();
+    let (mut holders, mut loops) = (Vec::new(), IndexSet::new());
     for op in targets.ops(root, |op| claims_reduction(op, settings))? {
         let role = |function| reader.analysis().program.role(function);
-        let Some(function) = function_of(op).filter(|&it| role(it) != Role::Kernel) else {
-            continue;
-        };
+        let holder = function_of(op).filter(|&it| role(it) != Role::Kernel);
+        let around = Vec::from_iter(op.ancestors().filter(|&it| one_turn::runs_once(it)));
         let target = targets.of(op)?;
-        if let Some(Ok(update)) = Update::read(op, &target, &mut reader)
+        if (holder.is_some() || !around.is_empty())
+            && let Some(Ok(update)) = Update::read(op, &target, &mut reader)
             && Combiner::may_combine(&target.planner, settings, &update)
         {
-            holders.push(function);
+            holders.extend(holder);
+            loops.extend(around);
         }
     }
+    loops.into_iter().for_each(one_turn::flatten);
     if !holders.is_empty() {
-        callees::inline_holders(&reader.analysis().program, holders);
+        let program = MlirProgram::new(root, settings.registry.vendors());
+        callees::inline_holders(&program, holders);
     }
     Ok(())
 }

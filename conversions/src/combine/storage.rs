@@ -8,6 +8,8 @@ use rustc_hash::FxHashSet;
 
 /// No allocation is taken to need more, unless it says so.
 const ALIGNMENT: u64 = 16;
+/// What the lowering of a `gpu.all_reduce` may add: a value for each subgroup.
+const ALL_REDUCE_BYTES: u64 = 512;
 /// How many workgroup attributions a `gpu.func` or a `gpu.launch` has.
 const ATTRIBUTIONS: &str = "workgroup_attributions";
 
@@ -53,6 +55,9 @@ pub fn workgroup_bytes(
     let is_launch = function.name() == "gpu.launch";
     let dynamic = (function.operands().pop()).filter(|it| it.ty().int_width().is_some());
     sizes.extend(dynamic.map(|bytes| bytes.constant()?.as_int()?.try_into().ok()));
+
+    let reductions = function.collect(|op| op.name() == "gpu.all_reduce");
+    sizes.extend(reductions.iter().map(|_| Some(ALL_REDUCE_BYTES)));
 
     let mut variables = FxHashSet::default();
     for op in function.collect(|op| op.results().iter().any(is_workgroup)) {

@@ -79,9 +79,19 @@ fn obstacle(op: Op, query: Query) -> Option<String> {
             Some("LLVM's subtraction keeps the subnormals that an add may flush".into())
         }
         Operation::Rmw(Fadd | Fsub) => regroups(false),
-        _ if factor(op).is_some() => regroups(!query.ty.is_float()),
+        _ if factor(op).is_some() => regroups(!query.ty.is_float() || has_reassoc_flag(op)),
         _ => Some("its operation is not known to be associative and commutative".into()),
     }
+}
+
+/// For a body that is one product. Folding reads the flags only of bodies that become an RMW.
+fn has_reassoc_flag(update: Op) -> bool {
+    let has_flag = |product: Op| {
+        let mut names = ["fastmath", "fastmathFlags"].into_iter();
+        names.any(|name| product.has_keyword(name, &["reassoc", "fast"]))
+    };
+    let old = update.region(0).entry().map(|entry| entry.arguments()[0]);
+    old.is_some_and(|old| old.users().all(has_flag))
 }
 
 /// If the op's body only multiplies the old value: by what, and the ops that compute that.

@@ -12,9 +12,9 @@ use mlir_atomics_ir::{Float, Scalar, ValueType};
 
 /// Room for the alignment of each array, and for the counters of a last-out flush.
 const SPARE_BYTES: u64 = 48;
-/// A kernel with a loop of its own has often sized its grid to the GPU, so it keeps this many times
-/// the blocks that a row asks for.
-const KEPT_FOR_LOOPS: u32 = 16;
+/// A kernel with a loop of its own has often sized its grid to the GPU, so it keeps at least this many
+/// blocks, whatever the row says.
+const KEPT_FOR_LOOPS: u32 = 2048;
 
 /// Whether updates under `reduction` are combined on chip.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -37,6 +37,8 @@ pub struct Candidate {
     pub invariant: bool,
     /// An index is a row and a column.
     pub row: bool,
+    /// The address has a part that comes from the thread's id, so neighbouring lanes seldom share it.
+    pub own_column: bool,
 }
 
 #[derive(Clone, Copy, Debug)]
@@ -132,6 +134,7 @@ impl Chooser<'_> {
             .word_if("in_loop", candidate.in_loop)
             .word_if("invariant", candidate.invariant)
             .word_if("row", candidate.row)
+            .word_if("own_column", candidate.own_column)
             .word_if("can_fold", self.shape.can_fold)
             .word_if("repeats", candidate.in_loop || self.shape.can_fold)
             .word_if("last_out", self.shape.last_out)
@@ -152,10 +155,10 @@ impl Chooser<'_> {
             .planner
             .mapped("subgroup", "lanes", &self.planner.facts()))
         .is_some();
-        let scale = if candidate.in_loop { KEPT_FOR_LOOPS } else { 1 };
+        let least = if candidate.in_loop { KEPT_FOR_LOOPS } else { 1 };
         let folding = number(row, "fold").map(|most| Folding {
             most,
-            keep: number(row, "keep").unwrap_or(1).saturating_mul(scale),
+            keep: number(row, "keep").unwrap_or(1).max(least),
             batch: number(row, "batch").unwrap_or(1),
         });
         Choice {
@@ -271,7 +274,7 @@ pub fn last_out_accesses() -> [Query; 2] {
         ..in_workgroup(operation, ValueType::int(32))
     };
     [
-        access(Operation::Rmw(RmwKind::Sub), Ordering::Release),
+        access(Operation::Rmw(RmwKind::Add), Ordering::Release),
         access(Operation::Load, Ordering::Acquire),
     ]
 }

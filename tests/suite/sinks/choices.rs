@@ -177,7 +177,7 @@ fn the_flush_keeps_the_scope_and_other_atomics_still_merge() {
         "--emit=asm",
         "--audit",
     ];
-    let run = opt(&flags, &kernel(ty, "", &body));
+    let run = opt(&flags, kernel(ty, "", &body));
     assert_contains(&run.success(), ".relaxed.sys.global.add");
     assert_contains(
         &run.stderr,
@@ -260,4 +260,37 @@ fn a_wrong_row_is_a_located_error() {
         assert_eq!(error.line, 2);
         assert_contains(&error.message, expected);
     }
+}
+
+#[test]
+fn a_float_product_needs_reassoc_as_a_promise_or_a_flag() {
+    let said = |flags: &str| {
+        let site = format!(
+            "%o, %n = mem.update relaxed device %out[%i] assume(reduction) : memref<?xf32> -> f32 {{
+             ^bb0(%old: f32):
+               %new = arith.mulf %old, %f {flags} : f32
+               mem.yield %new : f32
+             }}"
+        );
+        on_sm_90(&kernel("memref<?xf32>", "", &site))
+    };
+    assert_contains(&said("fastmath<nnan>"), "needs the promise reassoc");
+    assert_contains(&said("fastmath<reassoc>"), "is combined");
+}
+
+#[test]
+fn a_loop_of_one_turn_is_no_loop() {
+    let ty = "memref<?xi32>";
+    let said = |end: u32| {
+        let body = format!(
+            "%zero = arith.constant 0 : index
+             %one = arith.constant 1 : index
+             %end = arith.constant {end} : index
+             scf.for %j = %zero to %end step %one {{ {} }}",
+            add(ty)
+        );
+        on_sm_90(&kernel(ty, "", &body))
+    };
+    assert!(!said(1).contains("in a register"));
+    assert_contains(&said(2), "in a register");
 }

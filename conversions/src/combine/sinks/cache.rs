@@ -14,8 +14,6 @@ use mlir_atomics_ir::{Builder, Predicate::*, Value, ValueType};
 
 /// 2^32 over the golden ratio, which spreads any run of numbers evenly.
 const SPREAD: u32 = 0x9e37_79b1;
-/// This many keys in a row keep their alignment in the cache, and so share a memory transaction.
-const SECTOR: u32 = 8;
 
 pub struct Cache {
     shared: SharedSums,
@@ -65,13 +63,7 @@ impl Cache {
         );
     }
 
-    pub fn end(
-        &self,
-        b: &Builder,
-        frame: &Frame,
-        share: Share,
-        next: impl FnOnce(&Builder, &Pending),
-    ) {
+    pub fn end(&self, b: &Builder, frame: &Frame, share: Share, next: impl Fn(&Builder, &Pending)) {
         share.each(b, self.shared.count, |b, entry| {
             let tag = self.tags.load(b, frame, entry);
             b.when(b.compare_to(Ne, tag, EMPTY.into()), |b| {
@@ -80,14 +72,14 @@ impl Cache {
         });
     }
 
-    /// Consecutive keys get consecutive entries, so that the flush coalesces. The key's high bits
-    /// rotate them, by an amount that differs between blocks: otherwise two hot keys that collide
+    /// Neighbouring keys get neighbouring entries, so that the flush coalesces. The key's high bits
+    /// permute them, in a way that differs between blocks: otherwise two hot keys that collide
     /// would do so in every block.
     fn entry(&self, b: &Builder, frame: &Frame, key: Value) -> Value {
         let (count, bits) = (self.shared.count, self.shared.count.ilog2());
         let seed = b.mul(b.add(frame.ids.block, word(b, 1)), word(b, SPREAD));
         let hash = b.mul(b.shr(key, word(b, bits)), b.or(seed, word(b, 1)));
-        let rotation = b.and(b.shr(hash, word(b, 32 - bits)), word(b, !(SECTOR - 1)));
-        b.and(b.add(key, rotation), word(b, count - 1))
+        let low_bits = b.and(key, word(b, count - 1));
+        b.xor(low_bits, b.shr(hash, word(b, 32 - bits)))
     }
 }

@@ -25,13 +25,7 @@ impl Copies {
         self.shared.add(b, frame, number, &update.sum);
     }
 
-    pub fn end(
-        &self,
-        b: &Builder,
-        frame: &Frame,
-        share: Share,
-        next: impl FnOnce(&Builder, &Pending),
-    ) {
+    pub fn end(&self, b: &Builder, frame: &Frame, share: Share, next: impl Fn(&Builder, &Pending)) {
         let sums = self.shared.sums;
         share.each(b, self.shared.count / self.copies, |b, slot| {
             // Each slot starts at another copy, so that lanes read different banks.

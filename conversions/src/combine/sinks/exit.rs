@@ -53,7 +53,7 @@ impl Exit {
             build_atomic(b, query, address, operands).result(0)
         };
         let ([leave, look], one) = (last_out_accesses(), word(b, 1));
-        access(b, leave, INSIDE, &[one]);
+        access(b, leave, INSIDE, &[word(b, -1i32 as u32)]);
         let take_share = |b: &Builder, _: &[Value]| {
             let add = in_workgroup(Operation::Rmw(RmwKind::Add), ValueType::int(32));
             let (first, step) = (access(b, add, TICKETS, &[one]), word(b, SHARES));

@@ -3,6 +3,9 @@
 use mlir_atomics_dialects::{Space, views::Address};
 use mlir_atomics_ir::{Builder, Value, ValueType};
 
+/// Work is cut into at least this many turns, so that most workgroups have no idle threads.
+const USUAL_THREADS: u32 = 256;
+
 /// Memory that a sink needs. Whoever owns the kernel allocates it.
 #[derive(Clone, Copy, Debug)]
 pub struct Array {
@@ -75,8 +78,15 @@ pub struct Share {
 }
 
 impl Share {
-    pub fn each(self, b: &Builder, count: u32, body: impl FnOnce(&Builder, Value)) {
-        b.count(self.first, word(b, count), self.step, body);
+    /// With many items, each turn takes several: counting turns costs as much as a short body.
+    pub fn each(self, b: &Builder, count: u32, body: impl Fn(&Builder, Value)) {
+        let fits = |parts: &u32| count.is_multiple_of(*parts) && count / parts >= USUAL_THREADS;
+        let parts = [4, 2].into_iter().find(fits).unwrap_or(1);
+        let length = count / parts;
+        b.count(self.first, word(b, length), self.step, |b, item| {
+            body(b, item);
+            (1..parts).for_each(|part| body(b, b.add(item, word(b, part * length))));
+        });
     }
 }
 

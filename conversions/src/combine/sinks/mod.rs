@@ -91,6 +91,7 @@ impl Combiner {
             in_loop: true,
             invariant: false,
             row: false,
+            own_column: false,
         };
         let shape = KernelShape {
             last_out: false,

@@ -116,7 +116,7 @@ impl Sink {
                 let update = Pending {
                     key,
                     sum: self.sums.of_operand(b, operand),
-                    address: Some(address.clone()),
+                    address: self.keys.is_slow_to_find(address).then(|| address.clone()),
                 };
                 let next = |b: &Builder, update: &Pending| self.pass_to_lanes(b, frame, update);
                 match self.registers.get(site) {
