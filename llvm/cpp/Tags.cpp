@@ -64,6 +64,9 @@ void atomicsTagsToLines(LLVMModuleRef handle) {
   StripDebugInfo(module);
   if (!module.getModuleFlag("Debug Info Version"))
     module.addModuleFlag(Module::Warning, "Debug Info Version", DEBUG_METADATA_VERSION);
+  // With only directives, LLVM crashes as it writes the tables of version 5.
+  if (module.getDwarfVersion() > 4)
+    module.setModuleFlag(Module::Max, "Dwarf Version", 4);
   DIBuilder builder(module);
   DIFile *file = builder.createFile("audit", "");
   builder.createCompileUnit(dwarf::DW_LANG_C, file, "", true, "", 0, "",

@@ -23,10 +23,17 @@ impl Trials {
     /// Takes one `third` of the kernels, unless `ALL_KERNELS` or `RANDOM_KERNELS` is set. It fails if
     /// `--explain` does not report a kernel's rewrites, or if AMDGPU's code fails `--audit`.
     fn new(target: &str, combine: &str, lanes: usize, third: usize) -> Self {
-        Self::with_flags(target, combine, lanes, third, &[])
+        Self::with_flags(target, combine, lanes, [third, 3], &[])
     }
 
-    fn with_flags(target: &str, combine: &str, lanes: usize, third: usize, flags: &[&str]) -> Self {
+    /// `share` is which part of the kernels to take, and of how many.
+    fn with_flags(
+        target: &str,
+        combine: &str,
+        lanes: usize,
+        share: [usize; 2],
+        flags: &[&str],
+    ) -> Self {
         let arrays = TempDir::new().unwrap();
         let mut script = Command::new("python3");
         script.arg(repository().join("tests/gpu/host_trials.py"));
@@ -34,7 +41,7 @@ impl Trials {
         script.args([format!("--target={target}"), format!("--combine={combine}")]);
         script.arg(format!("--lanes={lanes}")).args(flags);
         if env::var_os("ALL_KERNELS").is_none() {
-            script.args(["--share", &third.to_string(), "3"]);
+            script.arg("--share").args(share.map(|it| it.to_string()));
         }
         script.args(env::var("RANDOM_KERNELS").map(|seeds| format!("--random={seeds}")));
         let written: Value = serde_json::from_str(&run(&mut script, b"").success()).unwrap();
@@ -145,7 +152,7 @@ fn kernels_match_their_references_for_metal() {
 #[test]
 fn so_do_kernels_from_clang_as_final_llvm_ir() {
     let clang = format!("--clang={}/bin/clang", mlir_atomics_build::LLVM_PREFIX);
-    let trials = Trials::with_flags("sm_90", "auto", 32, 1, &[&clang]);
+    let trials = Trials::with_flags("sm_90", "auto", 32, [1, 7], &[&clang]);
     let faults = trials.faults_of(Program::of_nvptx_ir(&trials.source));
     assert!(!trials.trials.is_empty() && faults.is_empty(), "{faults}");
 }

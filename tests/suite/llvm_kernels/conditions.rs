@@ -33,6 +33,21 @@ fn compile(parameters: &str, body: &str, rest: &str) -> Run {
 }
 
 #[test]
+fn lanes_are_not_merged_where_each_has_its_own_column() {
+    for (id, merges) in [("tid.x", false), ("ctaid.y", true)] {
+        let body = format!(
+            "%id = call i32 @llvm.nvvm.read.ptx.sreg.{id}()
+             %column = and i32 %id, 15
+             %slot = getelementptr [16 x i32], ptr %out, i32 %key, i32 %column
+             atomicrmw add ptr %slot, i32 1 monotonic"
+        );
+        let said = compile("", &body, "").stderr;
+        assert_contains(&said, "in a register");
+        assert_eq!(said.contains("neighbouring lanes, then"), merges, "{said}");
+    }
+}
+
+#[test]
 fn without_a_promise_the_pass_or_a_gain_the_output_is_untouched() {
     let source = from_clang(CUDA, &["-S", "-g"]);
     let emit = |flags: &[&str]| opt(&[&["--emit=llvm"], flags].concat(), &source).success();
@@ -53,10 +68,14 @@ fn without_a_promise_the_pass_or_a_gain_the_output_is_untouched() {
 fn an_update_is_left_alone_for_the_reason_that_the_remark_gives() {
     const ANCHOR: &str = "does not come from one kernel argument or variable";
     let through = |pointer: &str| format!("{pointer}\n{}", ADD.replace("%out", "%p"));
+    let loaded = |place: &str| {
+        through(&format!(
+            "%held = load ptr addrspace(1), ptr {place}\n%p = addrspacecast ptr addrspace(1) %held to ptr"
+        ))
+    };
     let callee =
         "define internal void @f(ptr %out, i32 %key) {\nADD\nret void\n}".replace("ADD", ADD);
-    let caller =
-        "define ptx_kernel void @f(ptr %p, ptr %q) {\ncall ptx_kernel void @k(ptr %p, ptr %q, i1 0)\nret void\n}";
+    let caller = "define ptx_kernel void @f(ptr %p, ptr %q) {\ncall ptx_kernel void @k(ptr %p, ptr %q, i1 0)\nret void\n}";
     let exit =
         "br i1 %flag, label %quit, label %on\nquit:\ncall void @llvm.nvvm.exit()\nunreachable\non:";
     for (parameters, body, rest, why) in [
@@ -99,16 +118,14 @@ fn an_update_is_left_alone_for_the_reason_that_the_remark_gives() {
             "",
             ANCHOR,
         ),
-        ("", through("%p = load ptr, ptr %out"), "", ANCHOR),
-        (
-            ", ptr byval([2 x ptr]) %own",
-            through("%p = load ptr, ptr %own"),
-            "",
-            ANCHOR,
-        ),
+        ("", loaded("%out"), "", ANCHOR),
+        (", ptr byval([2 x ptr]) %own", loaded("%own"), "", ANCHOR),
         (
             ", ptr readonly byval([2 x ptr]) %own",
-            through("%at = getelementptr ptr, ptr %own, i32 %key\n%p = load ptr, ptr %at"),
+            format!(
+                "%at = getelementptr ptr, ptr %own, i32 %key\n{}",
+                loaded("%at")
+            ),
             "",
             ANCHOR,
         ),

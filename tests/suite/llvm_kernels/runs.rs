@@ -96,10 +96,12 @@ fn folded_blocks_make_every_update_once_and_fewer_reach_memory() {
 
 #[test]
 fn a_batch_that_drops_its_updates_is_noticed() {
-    let faulty = CLANG.replace("phi i1 [ true, ", "phi i1 [ false, ");
-    let (work, out) = (Work::large(), zeros());
-    work.run(&Program::of_nvptx_ir(&faulty), "scatter", &[&out]);
-    assert_ne!(out.to_vec::<i32>(), sums(work.items()));
+    let text = combine(&SM_90, TILED).text();
+    let faulty = Program::of_nvptx_ir(&text.replace("phi i1 [ true, ", "phi i1 [ false, "));
+    let (work, out) = (Work::new(2051, 1, 2051 * 64), zeros());
+    work.run(&faulty, "tiled", &[&out]);
+    let expected = as_floats(sums(work.items().step_by(32)));
+    assert_ne!(out.to_vec::<f32>(), expected);
 }
 
 #[test]

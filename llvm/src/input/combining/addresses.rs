@@ -4,7 +4,7 @@ use crate::{
     input::program::LlvmProgram,
     module::{Flow, LlvmValue, Module, Opcode::*},
 };
-use mlir_atomics_conversions::analysis::{Definition, Passing, Program};
+use mlir_atomics_conversions::analysis::{BlockUses, Definition, Passing, Program};
 use std::{collections::HashSet, iter::successors};
 
 /// How many values are visited for one question.
@@ -138,4 +138,28 @@ pub fn is_in_row(address: LlvmValue) -> bool {
         }
         _ => true,
     }
+}
+
+/// Whether an index follows from the thread's id by arithmetic that keeps neighbouring lanes apart.
+/// Any call without arguments that tells nothing of the block is taken for that id.
+pub fn has_own_column(program: &LlvmProgram, address: LlvmValue) -> bool {
+    let indices = offsets(address).flat_map(|step| step.operands().split_off(1));
+    let mut pending = Vec::from_iter(indices);
+    for _ in 0..MAX_STEPS {
+        let Some(value) = pending.pop() else { break };
+        let Some(opcode) = value.opcode() else {
+            continue;
+        };
+        let operands = value.operands();
+        match opcode {
+            LLVMCall if operands.len() == 1 && program.block_use(value).is_none() => return true,
+            LLVMAdd | LLVMOr | LLVMSub => pending.extend(operands),
+            LLVMSExt | LLVMZExt | LLVMTrunc | LLVMFreeze | LLVMURem | LLVMSRem => {
+                pending.push(operands[0])
+            }
+            LLVMMul | LLVMShl | LLVMAnd if operands[1].is_constant() => pending.push(operands[0]),
+            _ => {}
+        }
+    }
+    false
 }

@@ -151,6 +151,7 @@ impl<'a> Survey<'a> {
             in_loop: self.flow.innermost_loop(update).is_some(),
             invariant: addresses::is_invariant(&self.flow, update, address, anchor),
             row: addresses::is_in_row(address),
+            own_column: addresses::has_own_column(self.program, address),
             neighbours: self.neighbours(address),
         })
     }
