@@ -4,10 +4,12 @@ from real_work import JOBS, Form, Job
 from source import buffer, gpu_module
 
 
+def shape(rows: int, job: Job) -> str:
+    return f"{rows}x{job.width}" if job.width > 1 else str(rows)
+
+
 def out_type(job: Job) -> str:
-    if job.width:
-        return buffer(f"{job.slots}x{job.width}", "f32")
-    return buffer(job.slots, "i32")
+    return buffer(shape(job.slots, job), "f32" if job.width else "i32")
 
 
 def keys_type(job: Job) -> str:
@@ -15,7 +17,7 @@ def keys_type(job: Job) -> str:
 
 
 def values_type(job: Job) -> str:
-    return buffer(f"{job.count}x{max(job.width, 1)}", "f32")
+    return buffer(shape(job.count, job), "f32")
 
 
 def load_slot(job: Job, position: str) -> str:
@@ -26,13 +28,19 @@ def load_slot(job: Job, position: str) -> str:
         %slot = arith.index_castui %key : {"i8" if job.is_image else "i32"} to index"""
 
 
-def count_key(job: Job) -> str:
+def add_to_slot(job: Job) -> str:
+    """Counts key %t, or adds its one value."""
+    ty, add, promises = "i32", "addi", "reduction"
+    value = "arith.constant 1 : i32"
+    if job.width:
+        ty, add, promises = "f32", "addf", "reduction, reassoc"
+        value = f"memref.load %values[%t] : {values_type(job)}"
     return f"""{load_slot(job, "%t")}
-        %one = arith.constant 1 : i32
-        %old, %new = atomic.modify relaxed device %out[%slot] assume(reduction) : {out_type(job)} -> i32 {{
-        ^bb0(%x: i32):
-          %y = arith.addi %x, %one : i32
-          atomic.yield %y : i32
+        %value = {value}
+        %old, %new = atomic.modify relaxed device %out[%slot] assume({promises}) : {out_type(job)} -> {ty} {{
+        ^bb0(%x: {ty}):
+          %y = arith.{add} %x, %value : {ty}
+          atomic.yield %y : {ty}
         }}"""
 
 
@@ -92,7 +100,7 @@ def kernel(job: Job, form: Form) -> str:
       %block_start = arith.muli %block, %size : index
       {"%first" if form == "striding" else "%t"} = arith.addi %block_start, %thread : index
       {control} {{
-        {add_to_row(job, form) if job.width else count_key(job)}
+        {add_to_row(job, form) if job.width > 1 else add_to_slot(job)}
       }}
       gpu.return
     }}"""

@@ -84,3 +84,30 @@ pub fn is_in_row(site: Op) -> bool {
         _ => true,
     }
 }
+
+/// Whether an index follows from the thread's id by arithmetic that keeps neighbouring lanes apart.
+pub fn has_own_column(site: Op) -> bool {
+    let along_x = site.context().parse_attr("#gpu<dim x>");
+    let mut pending = Address::of(site).0.indices;
+    for _ in 0..MAX_STEPS {
+        let Some(value) = pending.pop() else { break };
+        let Some(op) = value.defining_op() else {
+            continue;
+        };
+        match op.name() {
+            "gpu.lane_id" => return true,
+            "gpu.thread_id" | "gpu.global_id" if op.attr("dimension") == Some(along_x) => {
+                return true;
+            }
+            "arith.addi" | "arith.subi" | "arith.muli" | "arith.andi" | "arith.ori" => {
+                pending.extend(op.operands())
+            }
+            "arith.remui" | "arith.remsi" | "arith.shli" | "arith.index_cast"
+            | "arith.index_castui" | "arith.extui" | "arith.extsi" | "arith.trunci" => {
+                pending.push(op.operand(0))
+            }
+            _ => {}
+        }
+    }
+    false
+}

@@ -5,7 +5,7 @@ use super::{
     anchors::Anchors,
     batches,
     blocks::Foldable,
-    habits::{Loops, is_in_row},
+    habits::{Loops, has_own_column, is_in_row},
     not_combined,
     sinks::slots_of,
     storage,
@@ -147,6 +147,7 @@ impl Group {
             in_loop: sites().any(|site| loops.depth(site.block()) > 0),
             invariant: sites().all(|site| loops.is_invariant(site, anchors)),
             row: first.in_view || sites().any(is_in_row),
+            own_column: sites().all(has_own_column),
         }
     }
 }

@@ -10,11 +10,12 @@ pub const SLOTS: Key = Key::new("slots", Values::Number);
 pub const SITES: Key = Key::new("sites", Values::Number);
 pub const SINKS: Key = Key::new("sinks", Values::Number);
 
-const WORDS: [&str; 8] = [
+const WORDS: [&str; 9] = [
     "forced",
     "in_loop",
     "invariant",
     "row",
+    "own_column",
     "can_fold",
     "repeats",
     "last_out",

@@ -52,6 +52,23 @@ fn a_small_memref_is_copied_and_any_other_is_cached() {
 }
 
 #[test]
+fn lanes_are_not_merged_where_each_has_its_own_column() {
+    let ty = "memref<?x16xi32>";
+    for (column, merges) in [("remui", false), ("divui", true)] {
+        let body = format!(
+            "%row = arith.index_cast %v : i32 to index
+             %width = arith.constant 16 : index
+             %column = arith.{column} %i, %width : index
+             {}",
+            add(ty).replace("[%i]", "[%row, %column]")
+        );
+        let said = on_sm_90(&kernel(ty, "", &body));
+        assert_contains(&said, "in a register");
+        assert_eq!(said.contains("neighbouring lanes, then"), merges, "{said}");
+    }
+}
+
+#[test]
 fn auto_acts_only_where_a_gain_was_measured() {
     let source = kernel("memref<?xi32>", "", &add("memref<?xi32>"));
     for target in ["--target=sm_80", "--target=gfx942", "--target=metal-4.1"] {

@@ -173,5 +173,6 @@ fn candidate(sites: &[Site]) -> Candidate {
         in_loop: facts().any(|it| it.in_loop),
         invariant: facts().all(|it| it.invariant),
         row: facts().any(|it| it.row),
+        own_column: facts().all(|it| it.own_column),
     }
 }

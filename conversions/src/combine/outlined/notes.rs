@@ -37,6 +37,7 @@ pub struct UpdateFacts {
     pub in_loop: bool,
     pub invariant: bool,
     pub row: bool,
+    pub own_column: bool,
     pub neighbours: Neighbours,
 }
 
@@ -73,6 +74,7 @@ impl UpdateFacts {
             facts.in_loop.into(),
             facts.invariant.into(),
             facts.row.into(),
+            facts.own_column.into(),
             neighbours.set as i64,
             neighbours.offset,
             neighbours.multiple.into(),
@@ -105,6 +107,7 @@ impl UpdateFacts {
             in_loop: next() != 0,
             invariant: next() != 0,
             row: next() != 0,
+            own_column: next() != 0,
             neighbours: Neighbours {
                 set: next() as usize,
                 offset: next(),
