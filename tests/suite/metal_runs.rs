@@ -3,6 +3,7 @@
 mod addressing;
 mod bundle;
 mod case;
+mod combined;
 mod control;
 mod cooperation;
 mod examples;
@@ -20,6 +21,7 @@ pub fn all_cases() -> Vec<Case> {
         addressing::cases,
         control::cases,
         cooperation::cases,
+        combined::cases,
         math::cases,
     ];
     Vec::from_iter(families.into_iter().flat_map(|cases| cases()))

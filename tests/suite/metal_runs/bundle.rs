@@ -28,11 +28,17 @@ fn macos(target: &str) -> u32 {
 }
 
 /// Writes a module as a metallib and as MSL, and gives the files' names.
-fn write_libraries(folder: &Path, name: &str, source: &str, target: &str) -> [String; 2] {
+fn write_libraries(
+    folder: &Path,
+    name: &str,
+    source: &str,
+    target: &str,
+    combine: &str,
+) -> [String; 2] {
     let version = target.trim_start_matches("metal-");
     [("metallib", "metallib"), ("msl", "metal")].map(|(format, extension)| {
         let file = format!("{name}.{version}.{extension}");
-        let compiled = compile(source, target, format);
+        let compiled = compile(source, target, combine, format);
         assert_eq!(compiled.status, Some(0), "{file}: {}", compiled.stderr);
         fs::write(folder.join(&file), compiled.stdout).unwrap();
         file
@@ -55,7 +61,7 @@ fn write_case(folder: &Path, case: &Case) -> Value {
     json!({
         "kind": "case",
         "name": case.name,
-        "libraries": write_libraries(folder, &case.name, &case.source, case.target),
+        "libraries": write_libraries(folder, &case.name, &case.source, case.target, case.combine),
         "macos": macos(case.target),
         "groups": case.groups,
         "threads": case.threads,
@@ -70,7 +76,7 @@ fn write_litmus_tests(folder: &Path) -> Vec<Value> {
     let mut entries = Vec::new();
     for target in LITMUS_TARGETS {
         let source = litmus["source"].as_str().unwrap();
-        let libraries = write_libraries(folder, "litmus", source, target);
+        let libraries = write_libraries(folder, "litmus", source, target, "auto");
         for mut test in litmus["tests"].as_array().unwrap().clone() {
             test["libraries"] = json!(libraries);
             test["macos"] = json!(macos(target));

@@ -13,6 +13,8 @@ pub struct Case {
     pub name: String,
     pub source: String,
     pub target: &'static str,
+    /// The value of `--combine`.
+    pub combine: &'static str,
     pub groups: [u32; 3],
     pub threads: [u32; 3],
     /// One for each binding slot. A scalar takes one, as does each field of a dynamic memref.
@@ -42,6 +44,7 @@ gpu.return
             source,
             // The first with fences, so that most Macs can run it.
             target: "metal-3.2",
+            combine: "auto",
             groups: [(THREADS / GROUP) as u32, 1, 1],
             threads: [GROUP as u32, 1, 1],
             buffers,
@@ -54,7 +57,7 @@ gpu.return
     }
 
     pub fn compile(&self, format: &str) -> Run {
-        compile(&self.source, self.target, format)
+        compile(&self.source, self.target, self.combine, format)
     }
 
     /// Takes what each buffer holds after the launch.
@@ -68,9 +71,13 @@ gpu.return
     }
 }
 
-pub fn compile(source: &str, target: &str, format: &str) -> Run {
+pub fn compile(source: &str, target: &str, combine: &str, format: &str) -> Run {
+    let combine = format!("--combine={combine}");
     let (target, format) = (format!("--target={target}"), format!("--emit={format}"));
-    opt(&["--convert-atomic-to-air", &target, &format], source)
+    opt(
+        &["--convert-atomic-to-air", &target, &combine, &format],
+        source,
+    )
 }
 
 /// The memory in one binding slot, which is whole words.

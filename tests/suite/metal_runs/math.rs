@@ -147,11 +147,13 @@ fn math_on_vectors(values: &[f32]) -> Case {
 
 /// `fmaximum` on every pair of special values. A loop that compared floats would hang on the NaN.
 fn nans_and_zeros() -> Case {
-    let specials = [f32::NAN, f32::NEG_INFINITY, -1.0, -0.0, 0.0, 1.0, f32::MAX];
+    // The NaN that a maximum writes, so that the bits can be compared.
+    let nan = f32::from_bits(0x7fff_ffff);
+    let specials = [nan, f32::NEG_INFINITY, -1.0, -0.0, 0.0, 1.0, f32::MAX];
     let initial = Vec::from_iter((0..THREADS).map(|t| specials[t % 7]));
     let values = Vec::from_iter((0..THREADS).map(|t| specials[t / 7 % 7]));
     let maximum = |(&x, &v): (&f32, &f32)| match x.is_nan() || v.is_nan() {
-        true => f32::NAN,
+        true => nan,
         false => std::cmp::max_by(x, v, f32::total_cmp),
     };
     let expected = Vec::from_iter(initial.iter().zip(&values).map(maximum));

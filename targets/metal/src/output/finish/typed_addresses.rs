@@ -16,6 +16,7 @@ pub fn respell(module: &mut Module) -> Result<(), String> {
     declare_as_words(&e, &accesses);
     let mut made = HashMap::new();
     for access in accesses {
+        let access = on_words(&e, access).unwrap_or(access);
         let pointer = access.pointer();
         // Beside the old address, so that it stays outside any loop around the access.
         let typed = if pointer.opcode() == Some(LLVMGetElementPtr) && pointer.is_instruction() {
@@ -105,6 +106,28 @@ fn declare_as_words(e: &Editor, accesses: &[Access]) {
             }
         }
     }
+}
+
+/// Has a `float` in a threadgroup array of words read or written as a word, so its address needs no cast.
+fn on_words(e: &Editor, access: Access) -> Option<Access> {
+    let (old, pointer, word) = (access.instruction, access.pointer(), e.int_type(32));
+    let (root, _) = root_and_steps(pointer);
+    let is_shared = root.is_variable() && root.pointer_space() == Some(THREADGROUP_SPACE);
+    array_depth(root.value_type().filter(|_| is_shared)?, word)?;
+    let is_store = old.opcode() == Some(LLVMStore);
+    let value = if is_store { old.operands()[0] } else { old };
+    if access.is_atomic() || value.ty() != e.float_type() {
+        return None;
+    }
+    e.move_before(old);
+    if is_store {
+        let store = e.store_part(old, e.cast(LLVMBitCast, value, word), pointer, 0);
+        e.erase(old);
+        return Access::of(store);
+    }
+    let load = e.load_part(old, word, pointer, 0);
+    e.replace(old, e.cast(LLVMBitCast, load, e.float_type()));
+    Access::of(load)
 }
 
 /// Builds the access's address anew, unless it is right already or is no whole count of elements.
