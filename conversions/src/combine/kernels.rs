@@ -6,6 +6,7 @@ use super::{
     batches,
     blocks::Foldable,
     habits::{Loops, has_own_column, is_in_row},
+    launches::bound_threads,
     not_combined,
     sinks::slots_of,
     storage,
@@ -195,6 +196,9 @@ impl KernelPlan {
             op.erase();
         }
         combiner.end(&exit, &frame);
+        if let Some(bound) = self.target.planner.target.thread_bound() {
+            bound_threads(kernel, bound);
+        }
     }
 }
 

@@ -9,6 +9,7 @@ mod blocks;
 mod callees;
 mod habits;
 mod kernels;
+mod launches;
 mod one_turn;
 pub mod outlined;
 pub mod packing;
@@ -19,6 +20,7 @@ mod update;
 
 pub use blocks::Turns;
 pub use remarks::not_combined;
+pub use launches::bound_outlined_launches;
 pub use sinks::{Array, Combiner, Frame, Ids, Sums};
 pub use update::Update;
 

@@ -26,4 +26,4 @@ pub use packing::packing_widths;
 pub use planner::{PlanOptions, Planner};
 pub use rules::{Action, Outcome, Plan, Refusal, Rule};
 pub use sequence::Sequence;
-pub use target::{TargetFacts, parse_legality};
+pub use target::{TargetFacts, ThreadBound, parse_legality};

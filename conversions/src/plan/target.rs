@@ -9,6 +9,16 @@ use mlir_atomics_dialects::{
 use std::fmt::Display;
 use strum::VariantNames;
 
+/// The function attribute that makes a vendor's compiler use so few registers that a workgroup of
+/// `threads` fits. It has the same name in MLIR and in LLVM IR.
+#[derive(Clone, Copy)]
+pub struct ThreadBound {
+    pub attribute: &'static str,
+    pub threads: i32,
+    /// The other attributes by which a kernel's author has settled it.
+    pub unless: &'static [&'static str],
+}
+
 /// One chip or language version, as the tables see it. It displays as its name.
 pub trait TargetFacts: Display + Send + Sync {
     /// The dialect's name, which is also its column in mapping.table.
@@ -18,6 +28,11 @@ pub trait TargetFacts: Display + Send + Sync {
 
     /// Where its kernels join updates on chip, if it has kernels.
     fn combining(&self) -> Option<&'static Table> {
+        None
+    }
+
+    /// What a combined kernel needs, if its added registers could make a large launch fail.
+    fn thread_bound(&self) -> Option<ThreadBound> {
         None
     }
 

@@ -68,6 +68,17 @@ impl Module {
         }
     }
 
+    /// Gives a function an attribute that is written in quotes.
+    pub fn add_text_attribute(&mut self, function: LlvmValue, key: &str, value: &str) {
+        assert!(function.is_function());
+        let (key, key_length) = (key.as_ptr().cast(), key.len() as u32);
+        let (value, length) = (value.as_ptr().cast(), value.len() as u32);
+        unsafe {
+            let attribute = LLVMCreateStringAttribute(self.context, key, key_length, value, length);
+            LLVMAddAttributeAtIndex(function.0, LLVMAttributeFunctionIndex, attribute);
+        }
+    }
+
     /// Removes one of a function's attributes that are written in quotes.
     pub fn remove_text_attribute(&mut self, function: LlvmValue, key: &[u8]) {
         assert!(function.is_function());

@@ -12,7 +12,7 @@ mod words;
 
 use mlir_atomics_conversions::{
     combining_table, legality_table,
-    plan::TargetFacts,
+    plan::{TargetFacts, ThreadBound},
     rewrite::{Bf16Fault, SoftFloats},
     setup::{Family, Lowering, TargetOp},
 };
@@ -25,6 +25,13 @@ use mlir_atomics_llvm::{input::FindGroup, output::Output};
 use std::{fmt, sync::Arc};
 
 dialect_handle!(dialect = mlirGetDialectHandle__ptx__);
+
+/// Without it ptxas may take over 64 registers, and then 1,024 threads cannot be launched.
+const THREAD_BOUND: ThreadBound = ThreadBound {
+    attribute: "nvvm.maxntid",
+    threads: 1024,
+    unless: &["nvvm.reqntid", "nvvm.maxnreg"],
+};
 
 pub const FAMILY: Family = Family {
     name: "nvptx",
@@ -76,6 +83,10 @@ impl TargetFacts for Nvptx {
 
     fn combining(&self) -> Option<&'static Table> {
         Some(combining_table!("nvptx", FAMILY.words))
+    }
+
+    fn thread_bound(&self) -> Option<ThreadBound> {
+        Some(THREAD_BOUND)
     }
 
     fn facts(&self, facts: Facts) -> Facts {

@@ -1,7 +1,7 @@
 //! The way from upstream's dialects to PTX.
 
-use crate::Nvptx;
-use mlir_atomics_conversions::analysis::is_local;
+use crate::{Nvptx, THREAD_BOUND};
+use mlir_atomics_conversions::{analysis::is_local, combine::bound_outlined_launches};
 use mlir_atomics_ir::{Builder, Op, Reported};
 use mlir_atomics_llvm::{
     lower::run_passes,
@@ -44,6 +44,7 @@ impl Output for Nvptx {
     }
 
     fn prepare_code(&self, code: Op, _: &CodeOptions) -> Result<NamedMetadata, Reported> {
+        bound_outlined_launches(code, THREAD_BOUND);
         // Some nvvm ops have no intrinsic, and become inline assembly.
         if !code.collect(|op| op.dialect() == "nvvm").is_empty() {
             run_passes(code, "convert-nvvm-to-llvm")?;

@@ -48,6 +48,16 @@ fn lanes_are_not_merged_where_each_has_its_own_column() {
 }
 
 #[test]
+fn a_combined_kernel_still_fits_the_largest_launch() {
+    let (source, bound) = (kernel("", ADD, ""), r#""nvvm.maxntid"="1024""#);
+    assert_contains(&combine(&SM_90, &source).success(), bound);
+    for own in ["maxntid", "reqntid"] {
+        let source = source.replace("%flag)", &format!(r#"%flag) "nvvm.{own}"="128""#));
+        assert!(!combine(&SM_90, source).success().contains(bound), "{own}");
+    }
+}
+
+#[test]
 fn without_a_promise_the_pass_or_a_gain_the_output_is_untouched() {
     let source = from_clang(CUDA, &["-S", "-g"]);
     let emit = |flags: &[&str]| opt(&[&["--emit=llvm"], flags].concat(), &source).success();
@@ -340,4 +350,19 @@ fn short_workgroup_pointers_are_widened_for_assembly() {
     let output = combine(&SM_90, TILED).text();
     let on_chip = Vec::from_iter(output.lines().filter(|line| line.contains(".shared.")));
     assert!(!on_chip.is_empty() && on_chip.iter().all(|line| line.contains("\"(i64 ")));
+}
+
+#[test]
+fn a_second_run_of_the_pass_changes_nothing() {
+    // There is room for only one of the two caches.
+    let tile = "@tile = internal addrspace(3) global [46000 x i8] undef";
+    let other = "%other = getelementptr i32, ptr %more, i32 %key
+                 atomicrmw add ptr %other, i32 1 monotonic
+                 store i8 0, ptr addrspace(3) @tile";
+    let source = kernel(", ptr %more", &format!("{ADD}\n{other}"), tile);
+    let once = combine(&SM_90, &source);
+    assert_contains(&once.stderr, COMBINED);
+    assert_contains(&once.stderr, "is not combined");
+    let steps = ["--import-atomics", "--combine-updates", SM_90[0], SM_90[1]];
+    assert_eq!(combine(&steps, &source).text(), once.text());
 }

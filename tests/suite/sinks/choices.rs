@@ -311,3 +311,20 @@ fn a_loop_of_one_turn_is_no_loop() {
     assert!(!said(1).contains("in a register"));
     assert_contains(&said(2), "in a register");
 }
+
+#[test]
+fn a_combined_kernel_still_fits_the_largest_launch() {
+    let ptx = |source: &str| opt(&["--convert-atomic-to-nvptx", "--emit=asm"], source).success();
+    let source = kernel("memref<?xi32>", "", &add("memref<?xi32>"));
+    let with = |own: &str| source.replace("kernel {", &format!("kernel attributes {{{own}}} {{"));
+    assert_contains(&ptx(&source), ".maxntid 1024");
+    assert_contains(&ptx(LAUNCH), ".maxntid 1024");
+    for left_alone in [
+        source.replace("assume(reduction)", ""),
+        with("known_block_size = array<i32: 128, 1, 1>"),
+        with("nvvm.maxntid = array<i32: 128>"),
+        with("nvvm.reqntid = array<i32: 128>"),
+    ] {
+        assert!(!ptx(&left_alone).contains(".maxntid 1024"), "{left_alone}");
+    }
+}

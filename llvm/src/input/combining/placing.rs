@@ -2,11 +2,14 @@
 
 use super::Kernel;
 use crate::{
-    module::{Ends, Flow, LlvmType, LlvmValue, Loop, Module, Opcode},
+    module::{AttributePlace, Ends, Flow, LlvmType, LlvmValue, Loop, Module, Opcode},
     output::Output,
 };
 use indexmap::IndexMap;
-use mlir_atomics_conversions::combine::outlined::{Piece, Placement, replaced_helpers};
+use mlir_atomics_conversions::{
+    combine::outlined::{Piece, Placement, replaced_helpers},
+    plan::ThreadBound,
+};
 use mlir_atomics_ir::{Error, Location, Op};
 use std::collections::HashMap;
 
@@ -169,6 +172,9 @@ fn place_sinks(
     let puts = puts.iter().map(|put| put.apply(module, &frame));
     let puts = puts.collect::<Result<Vec<_>, _>>()?;
     batch(module, kernel.function, &puts, placement.batch);
+    if let Some(bound) = output.thread_bound() {
+        bound_threads(module, kernel.function, bound);
+    }
 
     // This may replace the function and its arguments, so it comes last.
     let ids = output.provide_ids(module, kernel.function, state)?;
@@ -177,6 +183,16 @@ fn place_sinks(
         editor.set_operand(state, position, id);
     }
     Ok(())
+}
+
+/// Leaves registers for the largest workgroup, unless the kernel says how large its own are.
+fn bound_threads(module: &mut Module, kernel: LlvmValue, bound: ThreadBound) {
+    let names = [&[bound.attribute], bound.unless].concat();
+    let attributes = kernel.attributes_at(AttributePlace::Function);
+    let mut keys = attributes.into_iter().filter_map(|it| it.strings());
+    if !keys.any(|[key, _]| names.iter().any(|name| name.as_bytes() == key)) {
+        module.add_text_attribute(kernel, bound.attribute, &bound.threads.to_string());
+    }
 }
 
 fn anchor_at(module: &mut Module, anchor: LlvmValue, ty: LlvmType, place: LlvmValue) -> LlvmValue {
