@@ -6,14 +6,20 @@ Exits with 1 if a test fails, and with 77 if it cannot run here.
 """
 
 import argparse
+import os
 import sys
 from collections.abc import Iterator
+from concurrent.futures import ProcessPoolExecutor
+from functools import partial
+from itertools import chain
+from multiprocessing import get_context
 from pathlib import Path
 
 from combining.builds import GPU_BUILDS, add_random_option
 from update_kernels import BUILDS, kernels
 
 SKIPPED = 77
+WORKERS = min(12, os.cpu_count() or 1)
 
 try:
     import cupy
@@ -38,6 +44,13 @@ def load(path: Path, target: str) -> cupy.RawModule | None:
     return cupy.RawModule(path=str(path))
 
 
+def update_faults(path: Path, target: str, merging: str, worker: int) -> list[str]:
+    """Those of one worker's share of the kernels."""
+    module = cupy.RawModule(path=str(path))
+    share = list(kernels(target, merging))[worker::WORKERS]
+    return [fault for kernel in share for fault in faults(kernel, module)]
+
+
 def all_faults(folder: Path, seeds: range) -> Iterator[str]:
     for name in EXAMPLES:
         module = load(folder / f"example-{name}.ptx", "sm_90")
@@ -47,13 +60,15 @@ def all_faults(folder: Path, seeds: range) -> Iterator[str]:
         if module := load(folder / f"litmus-{target}.ptx", target):
             yield from litmus_faults(module)
             yield from spin_lock_faults(module)
-    for target, merging in BUILDS:
-        if module := load(folder / f"updates-{target}-{merging}.ptx", target):
-            tests = list(kernels(target, merging))
-            for kernel in tests:
-                yield from faults(kernel, module)
-            yield from far_address_faults(module)
-            print(f"  ran {len(tests)} kernels")
+    # The model is slow, and a forked process cannot use the GPU.
+    with ProcessPoolExecutor(WORKERS, get_context("spawn")) as pool:
+        for target, merging in BUILDS:
+            path = folder / f"updates-{target}-{merging}.ptx"
+            if module := load(path, target):
+                yield from far_address_faults(module)
+                check = partial(update_faults, path, target, merging)
+                yield from chain.from_iterable(pool.map(check, range(WORKERS)))
+                print(f"  ran {len(list(kernels(target, merging)))} kernels")
     for build in GPU_BUILDS:
         if module := load(folder / f"{build.name}.ptx", build.target):
             yield from combining_faults(module, build.kernels(seeds))
