@@ -67,9 +67,13 @@ impl Kernel {
             let remark = combiner.remark(group, &site.update, not_folded);
             site.update.op.location().emit_remark(&remark);
         }
-        if !combiner.is_empty() {
-            self.build(&combiner, symbols);
+        if combiner.is_empty() {
+            return;
         }
+        self.build(&combiner, symbols);
+        // The facts are out of date for a second run of the pass.
+        let done = Err("its kernel was combined before".into());
+        (self.sites()).for_each(|(_, _, site)| UpdateFacts::attach(&done, site.helper.0));
     }
 
     /// Each comes after its group's number, and its own in that group.

@@ -87,10 +87,8 @@ impl UpdateFacts {
 
     /// Gives why the helper's update cannot be combined, if it cannot.
     pub(super) fn of(helper: Op) -> Result<Self, String> {
-        let Some(numbers) = helper.attr(FACTS) else {
-            let why = helper.string_attr(OBSTACLE);
-            return Err(why.unwrap_or("nothing is known of its kernel".into()));
-        };
+        helper.string_attr(OBSTACLE).map_or(Ok(()), Err)?;
+        let numbers = helper.attr(FACTS).ok_or("nothing is known of its kernel")?;
         let mut numbers = numbers.ints().into_iter();
         let mut next = || numbers.next().unwrap_or_default();
         Ok(Self {
