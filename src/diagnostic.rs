@@ -11,12 +11,14 @@ use std::{
 pub(crate) const INTERNAL_ERROR: &str =
     "internal error in mlir-atomics; please report it with this input";
 
-/// An error, or a remark such as those of the `explain` option.
+/// An error, a warning, or a remark such as those of the `explain` option.
 #[derive(Clone, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub struct Diagnostic {
     /// Whether it is an error.
     pub is_error: bool,
+    /// Whether it is a warning.
+    pub is_warning: bool,
     /// The file, line and column, if the op's location has them.
     pub position: Option<(String, u32, u32)>,
     /// For an error, the cause and the way out.
@@ -24,10 +26,20 @@ pub struct Diagnostic {
 }
 
 impl Diagnostic {
+    /// `error`, `warning` or `remark`.
+    pub fn severity(&self) -> &'static str {
+        match (self.is_error, self.is_warning) {
+            (true, _) => "error",
+            (_, true) => "warning",
+            _ => "remark",
+        }
+    }
+
     /// An error without a position.
     pub(crate) fn error(message: impl ToString) -> Self {
         Self {
             is_error: true,
+            is_warning: false,
             position: None,
             message: message.to_string(),
         }
@@ -46,12 +58,7 @@ impl fmt::Display for Diagnostic {
         if let Some((file, line, column)) = &self.position {
             write!(f, "{file}:{line}:{column}: ")?;
         }
-        write!(
-            f,
-            "{}: {}",
-            if self.is_error { "error" } else { "remark" },
-            self.message
-        )
+        write!(f, "{}: {}", self.severity(), self.message)
     }
 }
 

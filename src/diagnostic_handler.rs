@@ -51,6 +51,7 @@ unsafe extern "C" fn keep(raw: MlirDiagnostic, found: *mut c_void) -> MlirLogica
     };
     let diagnostic = Diagnostic {
         is_error: severity == MlirDiagnosticSeverity_MlirDiagnosticError,
+        is_warning: severity == MlirDiagnosticSeverity_MlirDiagnosticWarning,
         position: Location::of(location).position(),
         message: String::from_utf8_lossy(&message).into(),
     };
