@@ -4,7 +4,7 @@
 set -eu
 
 LLVM_PACKAGES="llvm-22-dev llvm-22-tools libmlir-22-dev mlir-22-tools clang-22 libclang-22-dev
-  lld-22 libpolly-22-dev"
+  lld-22 liblld-22-dev libpolly-22-dev"
 # What LLVM's static libraries link against.
 LIBRARY_PACKAGES="libzstd-dev zlib1g-dev libxml2-dev libffi-dev"
 # The tests run Metal's kernels on the CPU, through Vulkan.

@@ -1,6 +1,7 @@
 //! For this project's own tools. None of this is stable.
 
 pub use crate::{
+    diagnostic_handler::capture,
     driver::{
         STACK_BYTES,
         input::Input,
@@ -9,6 +10,8 @@ pub use crate::{
     },
     options::table::{OPTIONS, Takes},
 };
+
+pub use mlir_atomics_amdgpu::LINKER_VARIABLE;
 
 use crate::{Options, Target, target::FAMILIES};
 use mlir_atomics_conversions::setup::{Lowering, Settings};

@@ -2,11 +2,15 @@
 #include "llvm/Support/CrashRecoveryContext.h"
 #include "llvm/Support/raw_ostream.h"
 
+#include <csignal>
 #include <cstdio>
 #include <cstdlib>
+#include <unistd.h>
 
 extern "C" {
 void atomicsCatchLlvmCrashes() { llvm::CrashRecoveryContext::Enable(); }
+
+void atomicsKeepChildStatuses() { std::signal(SIGCHLD, SIG_DFL); }
 
 /// Ends a tool without LLVM's static destructors, once what LLVM has buffered is written.
 [[noreturn]] void atomicsExit(int status) {
@@ -14,4 +18,41 @@ void atomicsCatchLlvmCrashes() { llvm::CrashRecoveryContext::Enable(); }
   std::fflush(nullptr);
   std::_Exit(status);
 }
+
+// Upstream and lld start every back end. With these in place of the real functions, the linker
+// leaves out those that no target uses. SPIRV stays, for upstream's gpu-module-to-binary.
+#define LEAVE_OUT(NAME)                                                                            \
+  void LLVMInitialize##NAME##TargetInfo() {}                                                       \
+  void LLVMInitialize##NAME##Target() {}                                                           \
+  void LLVMInitialize##NAME##TargetMC() {}                                                         \
+  void LLVMInitialize##NAME##AsmPrinter() {}                                                       \
+  void LLVMInitialize##NAME##AsmParser() {}
+LEAVE_OUT(AArch64)
+LEAVE_OUT(ARM)
+LEAVE_OUT(AVR)
+LEAVE_OUT(BPF)
+LEAVE_OUT(Hexagon)
+LEAVE_OUT(Lanai)
+LEAVE_OUT(LoongArch)
+LEAVE_OUT(M68k)
+LEAVE_OUT(Mips)
+LEAVE_OUT(MSP430)
+LEAVE_OUT(PowerPC)
+LEAVE_OUT(RISCV)
+LEAVE_OUT(Sparc)
+LEAVE_OUT(SystemZ)
+LEAVE_OUT(VE)
+LEAVE_OUT(WebAssembly)
+LEAVE_OUT(XCore)
+LEAVE_OUT(Xtensa)
+
+#ifdef __GLIBC__
+/// The only function of glibc 2.36 that LLVM calls. With our own, the tools run on glibc 2.34.
+uint32_t arc4random() noexcept {
+  uint32_t bits;
+  if (getentropy(&bits, sizeof bits) != 0)
+    std::abort();
+  return bits;
+}
+#endif
 }

@@ -3,10 +3,12 @@
 pub mod check;
 mod failure;
 mod input;
+#[cfg(has_lld)]
+mod linker_glue;
 pub mod opt;
 mod output;
 mod process;
 mod process_glue;
 
 pub use failure::Failure;
-pub use process::run_tool;
+pub use process::{is_called, run_tool};

@@ -9,6 +9,8 @@ mod output;
 mod vendor;
 mod words;
 
+pub use output::link::LINKER_VARIABLE;
+
 use mlir_atomics_conversions::{
     combining_table, legality_table,
     plan::TargetFacts,

@@ -1,7 +1,7 @@
 //! The way from upstream's dialects to an AMD code object.
 
 mod ids;
-mod link;
+pub mod link;
 
 use crate::Amdgpu;
 use mlir_atomics_ir::{Attr, Builder, Op, Reported};

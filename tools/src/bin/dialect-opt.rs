@@ -1,3 +1,9 @@
+use mlir_atomics_tools::{check, is_called, opt, run_tool};
+
 fn main() {
-    mlir_atomics_tools::run_tool(mlir_atomics_tools::opt::main)
+    // The Python package has room for LLVM only once, so this binary serves both names.
+    run_tool(match is_called("dialect-check") {
+        true => check::main,
+        false => opt::main,
+    })
 }
