@@ -1,6 +1,6 @@
 //! The flags of `dialect-opt`.
 
-use crate::support::{ADD, MULTIPLY, assert_contains, opt, update_with};
+use crate::support::{ADD, MULTIPLY, assert_contains, command, opt, run, update_with};
 
 #[test]
 fn help_and_version() {
@@ -164,4 +164,39 @@ fn bytecode_generic_syntax_and_locations_read_back() {
         assert_contains(&written.success(), sign);
         assert_eq!(opt(&[], written.stdout).success(), expected);
     }
+}
+
+#[test]
+fn json_diagnostics_are_one_object_a_line() {
+    let objects = |stderr: &str| -> Vec<serde_json::Value> {
+        Vec::from_iter((stderr.lines()).map(|line| serde_json::from_str(line).unwrap()))
+    };
+    let flags = [
+        "--diagnostics=json",
+        "--stdin-name=in\n\".mlir",
+        "--split-input-file",
+        "--convert-atomics",
+        "--explain",
+        "--target=sm_90",
+    ];
+    let input = format!("nonsense\n// -----\n{}", update_with(ADD));
+    let run = opt(&flags, input);
+    assert_eq!(run.status, Some(1));
+    let found = objects(&run.stderr);
+    let severities = Vec::from_iter(found.iter().map(|object| &object["severity"]));
+    assert_eq!(severities, ["error", "remark"]);
+    let position = serde_json::json!({"file": "in\n\".mlir", "line": 1, "column": 1});
+    assert_eq!(found[0]["position"], position);
+
+    let found = objects(&opt(&flags[..4], "").failure(2));
+    assert_eq!(found[0]["message"], "--convert-atomics needs a --target");
+    assert!(found[0]["position"].is_null());
+}
+
+#[test]
+fn the_environment_can_name_the_linker() {
+    let mut command = command(&["--convert-atomic-to-amdgpu", "--emit=obj"]);
+    command.env("MLIR_ATOMICS_LLD", "/absent/ld.lld");
+    let run = run(&mut command, update_with(ADD).as_bytes());
+    assert_contains(&run.failure(1), "/absent/ld.lld");
 }

@@ -1,5 +1,6 @@
 //! The ways a tool can fail, and the exit status of each.
 
+use mlir_atomics::Diagnostic;
 use std::io::{self, Write};
 
 /// Why a tool stops.
@@ -11,6 +12,9 @@ pub enum Failure {
     /// The input is wrong, and the text says where and why.
     #[error("{0}")]
     Described(String),
+    /// The input is refused before it is parsed.
+    #[error("{0}")]
+    Diagnosed(Diagnostic),
     /// The system refused.
     #[error("error: cannot {action}: {cause}")]
     Io { action: String, cause: io::Error },
@@ -30,6 +34,10 @@ impl Failure {
             // With standard error closed, there is nobody to tell.
             let _ = writeln!(io::stderr(), "{self}");
         }
+        self.status()
+    }
+
+    pub(crate) fn status(&self) -> i32 {
         match self {
             Self::Usage(_) => 2,
             _ => 1,

@@ -4,7 +4,7 @@ use crate::Failure;
 use mlir_atomics::internal::Input;
 use std::{
     borrow::Cow,
-    ffi::OsString,
+    ffi::{OsStr, OsString},
     fs::File,
     io::{self, Read},
     path::Path,
@@ -19,13 +19,13 @@ pub struct InputFile {
 }
 
 impl InputFile {
-    /// Reads `path`, or standard input for `-`.
-    pub fn read(path: &Path) -> Result<Self, Failure> {
+    /// Reads `path`, or standard input for `-`, which diagnostics then call `stdin_name`.
+    pub fn read(path: &Path, stdin_name: &OsStr) -> Result<Self, Failure> {
         let mut bytes = Vec::new();
         let limit = Input::TOO_MANY_BYTES as u64;
         let (name, read): (OsString, _) = match path == Path::new("-") {
             true => (
-                "<stdin>".into(),
+                stdin_name.into(),
                 io::stdin().take(limit).read_to_end(&mut bytes),
             ),
             false => (
@@ -42,8 +42,7 @@ impl InputFile {
 
     /// Its contents, if they are within the limits.
     pub fn checked(&self) -> Result<Input<'_>, Failure> {
-        Input::new(self.name.as_encoded_bytes(), &self.bytes)
-            .map_err(|error| Failure::Described(error.to_string()))
+        Input::new(self.name.as_encoded_bytes(), &self.bytes).map_err(Failure::Diagnosed)
     }
 }
 

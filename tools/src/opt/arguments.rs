@@ -1,11 +1,14 @@
 //! The command line of `dialect-opt`.
 
-use super::{option_flags::OptionFlags, pass_flags};
+use super::{
+    option_flags::OptionFlags,
+    pass_flags::{self, Step},
+};
 use crate::{Failure, output};
 use clap::{Command, CommandFactory, FromArgMatches, Parser, ValueEnum, value_parser};
 use mlir_atomics::{
     Driver, Format, Options, OutputKind,
-    internal::{Reporting, ToolSettings},
+    internal::{self, Reporting, ToolSettings},
 };
 use std::{env, ffi::OsString, path::PathBuf};
 
@@ -47,12 +50,21 @@ pub struct Arguments {
     /// Print what each operation becomes on the --target, as Markdown
     #[arg(long, requires = "target")]
     pub support_matrix: bool,
+    /// Print as JSON what one operation becomes on the --target, such as 'fadd f32 scope=system'
+    #[arg(long, value_name = "QUERY", requires = "target")]
+    pub plan: Option<String>,
+    /// How errors, warnings and remarks go to standard error; json is one object a line
+    #[arg(long, value_name = "FORMAT", default_value = "text")]
+    pub diagnostics: Diagnostics,
+    /// What diagnostics call standard input
+    #[arg(long, value_name = "NAME", default_value = "<stdin>")]
+    pub stdin_name: OsString,
     #[command(flatten)]
     pub options: OptionFlags,
     #[command(flatten)]
     pub mlir: MlirFlags,
     #[arg(skip)]
-    pipelines: Vec<String>,
+    steps: Vec<Step>,
 }
 
 /// The flags that `mlir-opt` has too.
@@ -80,6 +92,12 @@ pub struct MlirFlags {
     /// Use one thread
     #[arg(long)]
     pub mlir_disable_threading: bool,
+}
+
+#[derive(Clone, Copy, PartialEq, ValueEnum)]
+pub enum Diagnostics {
+    Text,
+    Json,
 }
 
 #[derive(Clone, Copy, PartialEq, ValueEnum)]
@@ -114,11 +132,12 @@ impl Emit {
 }
 
 impl MlirFlags {
-    pub fn tool_settings(&self) -> ToolSettings {
+    pub fn tool_settings(&self, diagnostics: Diagnostics) -> ToolSettings {
         ToolSettings {
-            reporting: match self.verify_diagnostics {
-                true => Reporting::Verified,
-                false => Reporting::Printed,
+            reporting: match diagnostics {
+                _ if self.verify_diagnostics => Reporting::Verified,
+                Diagnostics::Text => Reporting::Printed,
+                Diagnostics::Json => Reporting::ToContext,
             },
             allows_unregistered_dialects: self.allow_unregistered_dialect,
             prints_after_each_pass: self.mlir_print_ir_after_all,
@@ -139,19 +158,25 @@ impl Arguments {
             .collect();
         let matches = command.get_matches_from(words);
         let mut arguments = Self::from_arg_matches(&matches).map_err(Failure::usage)?;
-        arguments.pipelines = pass_flags::in_order(&matches);
+        arguments.steps = pass_flags::in_order(&matches);
         if arguments.mlir.split_input_file && arguments.emit.is_binary() {
             return Err(Failure::usage(
                 "--split-input-file joins its outputs as text, so it needs --emit=mlir, llvm, asm or msl",
+            ));
+        }
+        if arguments.mlir.verify_diagnostics && arguments.diagnostics == Diagnostics::Json {
+            return Err(Failure::usage(
+                "--verify-diagnostics reports as text, so drop --diagnostics=json",
             ));
         }
         Ok(arguments)
     }
 
     pub fn driver(&self, options: Options) -> Result<Driver, Failure> {
+        let target = internal::target_of(&options);
         let mut driver = Driver::new(options).output(self.emit.kind());
-        for pipeline in &self.pipelines {
-            driver = driver.pipeline(pipeline);
+        for step in &self.steps {
+            driver = driver.pipeline(step.pipeline(target.as_ref())?);
         }
         if let Some(level) = self.opt_level {
             driver = driver.opt_level(level);

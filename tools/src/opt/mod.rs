@@ -1,15 +1,18 @@
 //! `dialect-opt`: reads a module, runs passes, and writes MLIR or code.
 
 mod arguments;
+mod json;
 mod option_flags;
 mod pass_flags;
+mod query;
 
 use crate::{
     Failure,
     input::{InputFile, SPLIT_MARKER, pieces},
     output,
+    process_glue::exit,
 };
-use arguments::Arguments;
+use arguments::{Arguments, Diagnostics};
 use mlir_atomics::{
     Target,
     internal::{self, Session, Stop},
@@ -19,6 +22,16 @@ use std::{mem::ManuallyDrop, path::Path};
 /// Does what the command line says.
 pub fn main() -> Result<(), Failure> {
     let arguments = Arguments::from_command_line()?;
+    match run(&arguments) {
+        Err(failure) if arguments.diagnostics == Diagnostics::Json => {
+            json::report_failure(&failure);
+            exit(failure.status())
+        }
+        outcome => outcome,
+    }
+}
+
+fn run(arguments: &Arguments) -> Result<(), Failure> {
     if arguments.list_targets {
         let names = Target::names().join("\n") + "\n";
         return output::write(&arguments.output, names.as_bytes());
@@ -31,17 +44,32 @@ pub fn main() -> Result<(), Failure> {
         let matrix = mlir_atomics::support_matrix(&target, &options);
         return output::write(&arguments.output, matrix.as_bytes());
     }
+    if let Some((words, target)) = arguments.plan.as_ref().zip(internal::target_of(&options)) {
+        let plan = mlir_atomics::plan(query::parse(words)?, &target, &options)
+            .map_err(|refusal| Failure::Described(format!("error: {refusal}")))?;
+        return output::write(&arguments.output, json::plan(&plan).as_bytes());
+    }
     // The process ends next, which frees them faster.
     let context = ManuallyDrop::new(mlir_atomics::context());
-    let session = Session::new(&context, &driver, arguments.mlir.tool_settings());
+    let settings = arguments.mlir.tool_settings(arguments.diagnostics);
+    let session = Session::new(&context, &driver, settings);
     let session = ManuallyDrop::new(session.map_err(Failure::usage)?);
-    let file = InputFile::read(&arguments.input)?;
+    let file = InputFile::read(&arguments.input, &arguments.stdin_name)?;
     let input = file.checked()?;
 
     let mut outputs = Vec::new();
     let mut has_failed = false;
     for piece in pieces(&input, arguments.mlir.split_input_file) {
-        outputs.push(match session.process(&input, &piece) {
+        let process = || session.process(&input, &piece);
+        let outcome = match arguments.diagnostics {
+            Diagnostics::Text => process(),
+            Diagnostics::Json => {
+                let (outcome, diagnostics) = internal::capture(&context, process);
+                diagnostics.iter().for_each(json::report);
+                outcome
+            }
+        };
+        outputs.push(match outcome {
             Ok(output) => output,
             Err(Stop::WrongCall(cause)) => return Err(Failure::usage(cause)),
             Err(Stop::Reported) => {
