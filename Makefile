@@ -5,6 +5,7 @@ LLVM_PREFIX = $$(scripts/llvm-prefix.sh)
 WITH_TOOLS = PATH="$$PATH:$${CARGO_HOME:-$$HOME/.cargo}/bin" \
 	MLIR_SYS_220_PREFIX="$(LLVM_PREFIX)" TABLEGEN_220_PREFIX="$(LLVM_PREFIX)"
 CARGO = $(WITH_TOOLS) cargo
+PYTEST = $(WITH_TOOLS) "$$(scripts/python-env.sh)/bin/python" -m pytest
 DIALECT_OPT = $${CARGO_TARGET_DIR:-target}/debug/dialect-opt
 
 .PHONY: bench-compile install run test lint review docs bench bench-gpu gpu-kernels ptx build setup
@@ -15,6 +16,21 @@ run: build
 
 test: setup
 	@$(CARGO) test --workspace
+	@$(PYTEST)
+
+# Only the tests of the Python package.
+.PHONY: test-python wheel test-wheel
+test-python: build
+	@$(PYTEST)
+
+# Writes the Python package to dist/. It is a release build, so the first takes minutes.
+wheel: setup
+	@$(WITH_TOOLS) scripts/wheel.sh
+
+# Installs that wheel, and then the last commit through its git URL, and tests each.
+test-wheel: wheel
+	@INSTALL_FROM="$$(realpath dist/mlir_atomics-*.whl)" $(PYTEST) python/tests/test_install.py
+	@INSTALL_FROM="git+file://$(CURDIR)" $(PYTEST) python/tests/test_install.py
 
 # The second step needs an NVIDIA GPU, and Python with CuPy.
 .PHONY: test-gpu

@@ -1,0 +1,35 @@
+"""Lowers atomics to Metal, AMDGPU, x86 and NVPTX, from MLIR or LLVM IR.
+
+Each call runs `dialect-opt` in a child process. So threads may call freely, other
+copies of LLVM in this process are no problem, and no input can crash it.
+"""
+
+from ._compile import Compiled, Format, compile, targets
+from ._diagnostics import (
+    CompileError,
+    Diagnostic,
+    Error,
+    OptionError,
+    Position,
+    ToolError,
+)
+from ._plan import Plan, plan
+from ._tool import tool_path
+
+__version__ = "0.1.0"
+
+__all__ = [
+    "CompileError",
+    "Compiled",
+    "Diagnostic",
+    "Error",
+    "Format",
+    "OptionError",
+    "Plan",
+    "Position",
+    "ToolError",
+    "compile",
+    "plan",
+    "targets",
+    "tool_path",
+]
