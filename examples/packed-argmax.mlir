@@ -3,7 +3,8 @@
 //
 // The value and its position share one 64-bit word, so one unsigned max keeps them together with no
 // lock and no ordering: `relaxed`. All workgroups share the word, so the scope is `device`. The
-// results stay unused, because Metal's 64-bit max gives none.
+// results stay unused, because Metal's 64-bit max gives none. `reduction` promises that nothing else
+// touches the word, so on sm_90 a workgroup first finds its own best.
 // TARGETS: metal-4.1 gfx942 sm_90
 !best = memref<i64, #gpu.address_space<global>>
 !values = memref<1048576xf32, #gpu.address_space<global>>
@@ -30,7 +31,7 @@ module attributes {gpu.container_module} {
       %high = arith.shli %wide_rank, %c32 : i64
       %low = arith.extui %complement : i32 to i64
       %key = arith.ori %high, %low : i64
-      %old, %new = atomic.modify relaxed device %best[] : !best -> i64 {
+      %old, %new = atomic.modify relaxed device %best[] assume(reduction) : !best -> i64 {
       ^bb0(%x: i64):
         %larger = arith.maxui %x, %key : i64
         atomic.yield %larger : i64

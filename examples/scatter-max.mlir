@@ -1,9 +1,9 @@
 // out[index[t]] = max(out[index[t]], values[t]), one value for each thread. `out` starts at -inf.
 //
-// `no_nan` promises that neither array holds a NaN, which turns a compare-exchange loop into integer
-// min and max. `skip_unchanged` allows a value that is no new maximum to cost only a load, as it does
-// on sm_90. That is right because nothing synchronises through `out`, which is also why the op is
-// `relaxed`. All workgroups share `out`, so the scope is `device`.
+// `reduction` promises that the kernel does nothing else with `out`. That turns a compare-exchange
+// loop into a load and an integer min or max, which still keep NaNs, and on sm_90 a workgroup first
+// finds its own maxima. Nothing synchronises through `out`, so the op is `relaxed`. All workgroups
+// share it, so the scope is `device`.
 // TARGETS: metal-4.1 gfx942 sm_90
 !out = memref<1024xf32, #gpu.address_space<global>>
 !index = memref<1048576xi32, #gpu.address_space<global>>
@@ -15,7 +15,7 @@ module attributes {gpu.container_module} {
       %slot = memref.load %index[%t] : !index
       %i = arith.index_castui %slot : i32 to index
       %value = memref.load %values[%t] : !values
-      %old, %new = atomic.modify relaxed device %out[%i] assume(no_nan, skip_unchanged) : !out -> f32 {
+      %old, %new = atomic.modify relaxed device %out[%i] assume(reduction) : !out -> f32 {
       ^bb0(%x: f32):
         %larger = arith.maximumf %x, %value : f32
         atomic.yield %larger : f32

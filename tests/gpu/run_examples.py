@@ -32,7 +32,7 @@ def histogram(kernel: cupy.RawKernel) -> bool:
 def embedding_backward(kernel: cupy.RawKernel) -> bool:
     table, gradients = whole_floats(1024, 128), whole_floats(4096, 128)
     tokens = (RANDOM.zipf(1.2, 4096) % 1024).astype(numpy.int32)
-    found, *_ = launch(kernel, (4096,), 32, table, tokens, gradients)
+    found, *_ = launch(kernel, (512,), 256, table, tokens, gradients)
     numpy.add.at(table, tokens, gradients)
     return bool((found == table).all())
 
@@ -42,9 +42,11 @@ def scatter_max(kernel: cupy.RawKernel) -> bool:
     index = RANDOM.integers(0, 1000, ELEMENTS, numpy.int32)
     # The odd slots have negative maxima, and the last slots get no value.
     values = (RANDOM.normal(size=ELEMENTS) - 10 * (index % 2)).astype(numpy.float32)
+    values[:2] = numpy.nan, -numpy.nan
     found, *_ = launch(kernel, (4096,), 256, out, index, values)
-    numpy.maximum.at(out, index, values)
-    return bool((found == out).all())
+    with numpy.errstate(invalid="ignore"):
+        numpy.maximum.at(out, index, values)
+    return bool(numpy.array_equal(found, out, equal_nan=True))
 
 
 def packed_argmax(kernel: cupy.RawKernel) -> bool:

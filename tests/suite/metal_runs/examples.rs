@@ -35,8 +35,8 @@ fn embedding_backward() -> Case {
         Buffer::input(&gradients),
     ];
     Case {
-        groups: [tokens.len() as u32, 1, 1],
-        threads: [32, 1, 1],
+        groups: [tokens.len() as u32 / 8, 1, 1],
+        threads: [256, 1, 1],
         ..example("embedding_backward", buffers)
     }
 }
