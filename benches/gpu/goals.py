@@ -27,7 +27,7 @@ GOALS = (
     Goal(ADDS, "clang-reduction", REDUCED_ADDS),
     Goal(ADDS, "ours", (0.93, 0.95, 2.8, 1, 25, 1.7)),
     Goal(("f32_max",), "ours-reduction", (0.85, 0.85, 2, 50, 100, 5)),
-    Goal(("u8_add",), "ours-reduction", (1.7, 1.8, 8, 100, 100, 100)),
+    Goal(("u8_add", "u8_add_small"), "ours-reduction", (1.7, 1.8, 8, 100, 100, 100)),
     Goal(("f32_multiply",), "ours", (0.85, None, None, None, None, None)),
     Goal(("f32_multiply",), "ours", (None, None, None, 5, None, None), count=1 << 20),
     Goal((*ADDS, "f16_add"), "ours-reduction", SMALL_LAUNCH, ("ours",), 1 << 20),

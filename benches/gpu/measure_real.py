@@ -17,7 +17,6 @@ from real_problem import RealProblem
 from real_rivals import Call, build_cub, rivals
 from real_work import JOBS, Form
 from variants import load_module
-from workloads import BLOCK
 
 CALLS = 9
 
@@ -25,8 +24,8 @@ CALLS = 9
 def launch(module: cupy.RawModule, problem: RealProblem, form: Form) -> torch.Tensor:
     tensors = (problem.out.zero_(), problem.keys, problem.values)
     pointers = tuple(cupy.uint64(tensor.data_ptr()) for tensor in tensors)
-    blocks = -(-problem.job.threads(form) // BLOCK)
-    module.get_function(problem.job.kernel(form))((blocks,), (BLOCK,), pointers)
+    blocks, size = problem.job.launch(form)
+    module.get_function(problem.job.kernel(form))((blocks,), (size,), pointers)
     return problem.out
 
 

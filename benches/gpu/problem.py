@@ -35,10 +35,10 @@ def indices(pattern: str, slots: int, count: int) -> torch.Tensor:
 
 
 def random_values(work: Workload, count: int) -> torch.Tensor:
-    if work.is_rising:
+    if work.values == "rising":
         return torch.arange(count)
     if work.body == "addi":
-        return torch.randint(1, 100, (count,))
+        return torch.randint(1, 4 if work.values == "small" else 100, (count,))
     if work.body == "maxui":
         return torch.randint(1 << 31, (count,)) << 32 | torch.arange(count)
     # Sums and products must keep changing, or no compare-exchange would ever fail.

@@ -1,6 +1,6 @@
 """The MLIR source of the real work: plain `atomic.modify`, as a front end writes it."""
 
-from real_work import JOBS, Form, Job
+from real_work import JOBS, STRIDING, Form, Job
 from source import buffer, gpu_module
 
 
@@ -80,7 +80,7 @@ def add_to_row(job: Job, form: Form) -> str:
 
 
 def kernel(job: Job, form: Form) -> str:
-    if form == "striding":
+    if form in STRIDING:
         control = f"""
       %count = arith.constant {job.count} : index
       %blocks = gpu.grid_dim x
@@ -98,7 +98,7 @@ def kernel(job: Job, form: Form) -> str:
       %size = gpu.block_dim x
       %thread = gpu.thread_id x
       %block_start = arith.muli %block, %size : index
-      {"%first" if form == "striding" else "%t"} = arith.addi %block_start, %thread : index
+      {"%first" if form in STRIDING else "%t"} = arith.addi %block_start, %thread : index
       {control} {{
         {add_to_row(job, form) if job.width > 1 else add_to_slot(job)}
       }}

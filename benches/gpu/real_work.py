@@ -7,8 +7,8 @@ from workloads import BLOCK
 
 # Three bytes for each pixel of a 4K image.
 IMAGE_BYTES = 3840 * 2160 * 3
-# Eight blocks for each of an H100's 132 multiprocessors, which is as many as it holds.
-STRIDING_BLOCKS = 1056
+# The blocks and threads of a grid-stride kernel, for the 132 multiprocessors of an H100.
+STRIDING = {"striding": (132, 1024), "striding_small_blocks": (1056, 256)}
 EDGES, NODES = 1 << 23, 1 << 19
 
 # How our kernel shares the work among its threads.
@@ -17,6 +17,7 @@ Form = Literal[
     "element",
     # Each thread updates one element in each turn of a grid-stride loop.
     "striding",
+    "striding_small_blocks",
     # Each thread updates four columns, by one `per_element` op.
     "vector",
     # Each thread updates four columns, by four ops.
@@ -44,14 +45,17 @@ class Job:
     def forms(self) -> tuple[Form, ...]:
         """The first is the one that the performance page quotes."""
         if self.is_image or self.keys == "none":
-            return ("striding", "element")
+            return ("striding", "striding_small_blocks", "element")
         return ("vector", "four_ops", "element") if self.width > 1 else ("element",)
 
     def threads(self, form: Form) -> int:
-        if form == "striding":
-            return STRIDING_BLOCKS * BLOCK
+        """How many have work, unless the form strides."""
         elements = self.count * max(self.width, 1)
         return elements if form == "element" else elements // 4
+
+    def launch(self, form: Form) -> tuple[int, int]:
+        """The number of blocks, and their size."""
+        return STRIDING.get(form) or (-(-self.threads(form) // BLOCK), BLOCK)
 
     def kernel(self, form: Form) -> str:
         return f"{self.name}_{form}"

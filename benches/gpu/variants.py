@@ -88,7 +88,7 @@ class Variants:
 
     def rivals(self, work: Workload) -> dict[str, Launch]:
         rivals: dict[str, Launch] = {}
-        name = work.name.removesuffix("_rising")
+        name = work.name.removesuffix(f"_{work.values}")
         for form, per_thread in CUDA_FORMS.get(name, {"atomicAdd": 1}).items():
             kernel = self.cuda.get_function(f"{name}_{form}")
             rivals[f"CUDA {form}"] = partial(launch_kernel, kernel, per_thread)

@@ -27,8 +27,8 @@ class Workload:
     updates_per_thread: int = 1
     memory: Literal["global", "shared", "generic"] = "global"
     uses_result: bool = False
-    # Whether each value exceeds all before it, so that a maximum can skip no update.
-    is_rising: bool = False
+    # A maximum can skip no rising value, and small bytes seldom carry.
+    values: Literal["random", "rising", "small"] = "random"
 
     @property
     def elements_per_thread(self) -> int:
@@ -54,18 +54,20 @@ F32_ADD = Workload("f32_add", "f32", "addf", "addf", ("reassoc",))
 F32_MAX = Workload(
     "f32_max", "f32", "maximumf", "maximumf", ("no_nan", "skip_unchanged")
 )
+U8_ADD = Workload("u8_add", "i8", "addi", "addi")
 F32_MULTIPLY = Workload("f32_multiply", "f32", "mulf", None)
 
 WORKLOADS = (
     I32_ADD,
     F32_ADD,
     F32_MAX,
-    replace(F32_MAX, name="f32_max_rising", is_rising=True),
+    replace(F32_MAX, name="f32_max_rising", values="rising"),
     Workload("u64_argmax", "i64", "maxui", "maxu", ("skip_unchanged",)),
     Workload("f16_add", "f16", "addf", "addf", ("reassoc", "float_neighbour")),
     Workload("bf16_add", "bf16", "addf", "addf", ("reassoc", "float_neighbour")),
     F32_MULTIPLY,
-    Workload("u8_add", "i8", "addi", "addi"),
+    U8_ADD,
+    replace(U8_ADD, name="u8_add_small", values="small"),
     Workload("u16_add", "i16", "addi", "addi"),
     Workload("f16_rows", "f16", "addf", "addf", is_rows=True, vector=8),
     Workload("f32_rows", "f32", "addf", "addf", is_rows=True, vector=4),
