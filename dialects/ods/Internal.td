@@ -15,6 +15,8 @@ def Internal_Dialect : Dialect {
       "::mlir::IntegerAttr":$place,
       // On a `mem.rmw` that was imported: it may flush subnormals only where llc would.
       "::mlir::UnitAttr":$llvm_denormals,
+      // On an RMW that was imported: it gave no old value, so no acquire fence pairs with it.
+      "::mlir::UnitAttr":$write_only,
       // On the call in a Julia op's body: each attempt makes it, whatever its effects.
       "::mlir::UnitAttr":$called_as_is,
       // On a helper for LLVM IR input: where each of its parameters may point.

@@ -171,4 +171,8 @@ MlirLocation atomicsFileLocation(MlirLocation location) {
 void atomicsEmitDiagnostic(MlirLocation location, MlirStringRef message, bool isError) {
   (isError ? emitError(unwrap(location)) : emitRemark(unwrap(location))) << unwrap(message);
 }
+
+void atomicsEmitWarning(MlirLocation location, MlirStringRef message) {
+  emitWarning(unwrap(location)) << unwrap(message);
+}
 }

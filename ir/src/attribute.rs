@@ -271,6 +271,10 @@ impl Location {
         unsafe { atomicsEmitDiagnostic(self.0, string_ref(message), true) }
     }
 
+    pub fn emit_warning(self, message: &str) {
+        unsafe { atomicsEmitWarning(self.0, string_ref(message)) }
+    }
+
     pub fn emit_remark(self, message: &str) {
         unsafe { atomicsEmitDiagnostic(self.0, string_ref(message), false) }
     }

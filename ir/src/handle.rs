@@ -52,6 +52,7 @@ unsafe extern "C" {
     );
     pub fn atomicsFileLocation(location: MlirLocation) -> MlirLocation;
     pub fn atomicsEmitDiagnostic(location: MlirLocation, message: MlirStringRef, is_error: bool);
+    pub fn atomicsEmitWarning(location: MlirLocation, message: MlirStringRef);
 }
 
 /// Defines a function that gives the handle of a dialect which a C++ stub registers.

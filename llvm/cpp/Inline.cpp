@@ -89,13 +89,16 @@ void widenAssemblyAddresses(Function &helper, const DataLayout &target) {
       continue;
     IRBuilder<> builder(call);
     SmallVector<Type *> types;
-    for (Use &operand : call->args()) {
+    auto *old = cast<InlineAsm>(call->getCalledOperand());
+    InlineAsm::ConstraintInfoVector constraints = old->ParseConstraints();
+    erase_if(constraints, [](InlineAsm::ConstraintInfo &it) { return !it.hasArg(); });
+    for (auto [operand, constraint] : zip(call->args(), constraints)) {
       Type *type = operand->getType();
-      if (type->isPointerTy() && type->getPointerAddressSpace() == workgroupSpace)
+      if (type->isPointerTy() && type->getPointerAddressSpace() == workgroupSpace &&
+          is_contained(constraint.Codes, "l"))
         operand = builder.CreatePtrToInt(operand, target.getIntPtrType(type));
       types.push_back(operand->getType());
     }
-    auto *old = cast<InlineAsm>(call->getCalledOperand());
     auto *type = FunctionType::get(call->getType(), types, false);
     call->setCalledFunction(type, InlineAsm::get(type, old->getAsmString(),
                                                  old->getConstraintString(), old->hasSideEffects()));
@@ -109,7 +112,7 @@ DataLayout fitSinks(const Input &input, const DataLayout &target) {
   if (bits != 32 || target.getPointerSizeInBits(workgroupSpace) == bits)
     return target;
   for (const Site &site : input.sites)
-    if (site.isSink)
+    if (site.suitsShortPointers)
       widenAssemblyAddresses(*site.helper(), target);
   return DataLayout(target.getStringRepresentation() + "-p" + utostr(workgroupSpace) + ":32:32");
 }
@@ -124,7 +127,7 @@ bool suitsLayout(const Input &input, const DataLayout &target) {
   for (const Site &site : input.sites)
     if (Function *helper = site.helper())
       for (Instruction &instruction : instructions(helper))
-        if (std::string conflict = (site.isSink ? forSinks : forAtomics).conflictIn(instruction);
+        if (std::string conflict = (site.suitsShortPointers ? forSinks : forAtomics).conflictIn(instruction);
             !conflict.empty())
           return input.fail(conflict, site.place);
   return true;
@@ -212,6 +215,11 @@ bool atomicsInputRetarget(Input *input, const char *tripleName, const char *layo
   if (isSame)
     return true;
   if (!own.empty()) {
+    if (hasBackEnd && own.getArch() == Triple::UnknownArch && own.getOS() == target.getOS() &&
+        own.getOS() != Triple::UnknownOS)
+      return input->fail("LLVM 22 does not know the architecture of " + own.str() +
+                         ", so this looks newer than LLVM 22; write the triple as " + target.str(),
+                         input->triplePlace);
     if (hasBackEnd || !agree(module.getDataLayout(), DataLayout(layout), module.getContext()))
       return input->fail("the module is for " + own.str() + ", but the target is " + target.str() +
                          "; choose its target, or compile the source for this one",

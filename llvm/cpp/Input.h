@@ -20,8 +20,8 @@ struct Site {
   llvm::Type *type;
   mlir::LocationAttr place;
   llvm::SmallVector<std::pair<unsigned, llvm::MDNode *>> metadata;
-  /// `--combine-updates` built it.
-  bool isSink = false;
+  /// Its pointers to workgroup memory may have 32 bits: it is a sink, or was assembly.
+  bool suitsShortPointers = false;
 
   llvm::Function *helper() const { return llvm::dyn_cast_or_null<llvm::Function>(handle); }
 };

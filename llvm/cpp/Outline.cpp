@@ -2,6 +2,7 @@
 #include "Input.h"
 #include "mlir/IR/BuiltinOps.h"
 #include "llvm/IR/IRBuilder.h"
+#include "llvm/IR/InlineAsm.h"
 #include "llvm/IR/InstIterator.h"
 #include "llvm/Transforms/Utils/Cloning.h"
 #include "llvm/Transforms/Utils/Local.h"
@@ -17,7 +18,15 @@ Value *addressOf(Instruction &atomic) {
   return address->getType()->isPointerTy() && !isa<Function>(address) ? address : nullptr;
 }
 
+bool isAssembly(Instruction &atomic) {
+  auto *call = dyn_cast<CallInst>(&atomic);
+  return call && call->isInlineAsm();
+}
+
 bool isSubword(Instruction &atomic) {
+  auto isHalfWord = [](Value *operand) { return operand->getType()->getScalarSizeInBits() == 16; };
+  if (isAssembly(atomic) && any_of(atomic.operands(), isHalfWord))
+    return true;
   Type *type = isa<StoreInst>(atomic) ? atomic.getOperand(0)->getType() : atomic.getType();
   if (type->isStructTy() && type->getStructNumElements())
     type = type->getStructElementType(0);
@@ -45,7 +54,7 @@ Function *outline(Input &input, Instruction *atomic, ArrayRef<Instruction *> gro
   for (Instruction *member : group)
     for (Value *operand : member->operands())
       if (operand == address ||
-          !(isa<ConstantData, Function>(operand) || is_contained(group, operand)))
+          !(isa<ConstantData, Function, InlineAsm>(operand) || is_contained(group, operand)))
         arguments.insert(operand);
 
   LLVMContext &context = input.module.getContext();
@@ -80,6 +89,7 @@ Function *outline(Input &input, Instruction *atomic, ArrayRef<Instruction *> gro
 
   CallInst *call = CallInst::Create(helper, arguments.getArrayRef(), "", atomic->getIterator());
   Site site{helper, atomic->getOpcode(), atomic->getType(), place};
+  site.suitsShortPointers = isAssembly(*atomic);
   atomic->getAllMetadataOtherThanDebugLoc(site.metadata);
   call->setDebugLoc(atomic->getDebugLoc());
   input.places[call] = place;

@@ -3,6 +3,7 @@
 #include "mlir/IR/BuiltinOps.h"
 #include "mlir/Target/LLVMIR/Dialect/LLVMIR/LLVMIRToLLVMTranslation.h"
 #include "mlir/Target/LLVMIR/Import.h"
+#include "llvm/ADT/StringExtras.h"
 #include "llvm/AsmParser/LLParser.h"
 #include "llvm/Bitcode/BitcodeReader.h"
 #include "llvm/IR/AutoUpgrade.h"
@@ -20,6 +21,20 @@ using mlir::FileLineColLoc;
 namespace {
 constexpr StringLiteral indexFile = "<index>";
 
+/// What to add to a syntax error at a word that LLVM's lexer does not have.
+std::string adviceOnNewWord(const SMDiagnostic &error, LLVMContext &context) {
+  StringRef rest = error.getLineContents().substr(std::max(error.getColumnNo(), 0));
+  std::string word = rest.take_while([](char c) { return isAlnum(c) || c == '_'; }).str();
+  if (word.empty() || !isLower(word.front()))
+    return "";
+  SourceMgr sources;
+  sources.AddNewSourceBuffer(MemoryBuffer::getMemBuffer(word), SMLoc());
+  SMDiagnostic ignored;
+  if (LLLexer(word, sources, ignored, context).Lex() != lltok::Error)
+    return "";
+  return "; unless '" + word + "' is misspelt, this looks newer than LLVM 22";
+}
+
 std::unique_ptr<Module> parseText(std::unique_ptr<MemoryBuffer> buffer, LLVMContext &context,
                                   FileLineColLoc file, AsmParserContext &positions) {
   auto module = std::make_unique<Module>(buffer->getBufferIdentifier(), context);
@@ -33,7 +48,7 @@ std::unique_ptr<Module> parseText(std::unique_ptr<MemoryBuffer> buffer, LLVMCont
     return module;
   mlir::emitError(FileLineColLoc::get(file.getFilename(), std::max(error.getLineNo(), 1),
                                       std::max(error.getColumnNo(), 0) + 1),
-                  error.getMessage());
+                  error.getMessage() + adviceOnNewWord(error, context));
   // The parser still refers to it. The context frees it.
   module.release();
   return nullptr;

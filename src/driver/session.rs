@@ -152,6 +152,9 @@ impl<'a> Session<'a> {
         let (module, outlined) = match self.driver.output.format() {
             None => (input.import()?, None),
             Some(_) => {
+                if self.driver.options.settings.reports_unread_atomics() {
+                    input.warn_of_unread_atomics();
+                }
                 let (outlined, helpers) = input.outline(crate::target::GROUP_FINDERS)?;
                 (helpers, Some(outlined))
             }

@@ -10,6 +10,7 @@ import sys
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
+import imported_kernels
 import litmus_kernels
 import update_kernels
 from combining.builds import GPU_BUILDS, add_random_option, write_ptx
@@ -61,6 +62,19 @@ def compile_updates(tool: Path, folder: Path, target: str, merging: str) -> None
         sys.exit(f"an add after a fence is merged on {target} with {merging}")
 
 
+def compile_imported(tool: Path, folder: Path) -> None:
+    source = folder / "imported.ll"
+    source.write_text(imported_kernels.source())
+    for build, flags in imported_kernels.BUILDS.items():
+        ptx = folder / f"assembly-{build}.ptx"
+        command = [str(tool), *flags, "--target=sm_90", "--emit=asm", "--audit"]
+        if subprocess.run([*command, "-o", ptx, source], check=False).returncode:
+            sys.exit(f"{source} did not compile")
+        # Assembly that was left as it is would pass every run too.
+        if (".global.gpu.relaxed." in ptx.read_text()) != (build == "stock"):
+            sys.exit(f"{ptx} has the wrong atomics")
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description="Compiles the GPU tests to PTX.")
     parser.add_argument("tool", type=Path, help="dialect-opt")
@@ -79,6 +93,7 @@ def main() -> None:
             pool.submit(write_ptx, it, tool, arguments.clang, folder, arguments.random)
             for it in GPU_BUILDS
         ]
+        jobs.append(pool.submit(compile_imported, tool, folder))
         for target in ("sm_90", "sm_70"):
             stem = folder / f"litmus-{target}"
             # A relaxed control whose lanes merge is too slow to show a weak outcome.

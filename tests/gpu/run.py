@@ -15,6 +15,7 @@ from itertools import chain
 from multiprocessing import get_context
 from pathlib import Path
 
+import imported_kernels
 from combining.builds import GPU_BUILDS, add_random_option
 from update_kernels import BUILDS, kernels
 
@@ -25,6 +26,7 @@ try:
     import cupy
     from run_combining import combining_faults
     from run_examples import EXAMPLES, is_example_right
+    from run_imported import imported_faults
     from run_litmus import litmus_faults, spin_lock_faults
     from run_updates import far_address_faults, faults
 
@@ -69,6 +71,13 @@ def all_faults(folder: Path, seeds: range) -> Iterator[str]:
                 check = partial(update_faults, path, target, merging)
                 yield from chain.from_iterable(pool.map(check, range(WORKERS)))
                 print(f"  ran {len(list(kernels(target, merging)))} kernels")
+    imported = {
+        name: module
+        for name in imported_kernels.BUILDS
+        if (module := load(folder / f"assembly-{name}.ptx", "sm_90"))
+    }
+    if imported:
+        yield from imported_faults(imported)
     for build in GPU_BUILDS:
         if module := load(folder / f"{build.name}.ptx", build.target):
             yield from combining_faults(module, build.kernels(seeds))

@@ -1,8 +1,10 @@
 //! Other dialects' atomics, and LLVM IR as input.
 
 mod clang;
+mod inline_ptx;
 mod julia;
 mod llvm_ir;
+mod vendors;
 
 use crate::support::{Library, assert_contains, opt};
 use std::cell::Cell;

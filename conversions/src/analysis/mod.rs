@@ -14,6 +14,7 @@ mod program;
 mod reduction;
 mod spaces;
 mod symbols;
+mod vendor_atomics;
 mod vendors;
 
 pub use accesses::{AccessReader, record_reduction_verdict};
@@ -29,4 +30,8 @@ pub use origins::{Origin, Origins};
 pub use program::{Definition, Event, Passing, Program, Role};
 pub use reduction::{Derivation, MemoryUses, Use, is_hint, is_unwritten_update};
 pub use symbols::{Symbols, callee_name, has_body, is_call, is_exit, is_local, module_of};
+pub use vendor_atomics::{
+    AtomicReader, CallInput, Callee, Guard, NOT_IMPORTED, OldPiece, Source, UNEXPECTED_TYPES,
+    VendorAddress, VendorAtomic, VendorCall,
+};
 pub use vendors::{Vendor, Vendors, call_attributes};

@@ -1,6 +1,6 @@
 //! What the targets know of their vendors' ops, functions and assembly, and so what a call may do.
 
-use super::{BlockUse, Symbols, callee_name};
+use super::{AtomicReader, BlockUse, Symbols, callee_name};
 use mlir_atomics_ir::{Attr, Declared, Effects, NameTable, Op};
 use rustc_hash::FxHashMap;
 use std::{cell::RefCell, sync::LazyLock};
@@ -23,6 +23,7 @@ pub struct Vendor {
     pub block_use: fn(&str) -> Option<BlockUse>,
     /// The same for inline assembly that it understands.
     pub assembly_block_use: fn(&str) -> Option<BlockUse>,
+    pub atomics: AtomicReader,
 }
 
 impl Vendor {
@@ -35,6 +36,7 @@ impl Vendor {
         assembly_effects: |_| None,
         block_use: |_| None,
         assembly_block_use: |_| Some(BlockUse::Unknown),
+        atomics: AtomicReader::NONE,
     };
 }
 

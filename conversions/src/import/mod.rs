@@ -4,6 +4,7 @@ pub mod julia;
 mod julia_body;
 pub mod llvm;
 mod memref;
+mod vendor;
 
 use crate::{
     analysis::BodyChecker,
@@ -19,6 +20,7 @@ pub fn import_atomics(root: Op, settings: &Settings) -> Result<(), Reported> {
     let is_atomic = |op| memref::is_atomic(op) || llvm::is_atomic(op) || julia::is_atomic(op);
     let mut checker = BodyChecker::new(settings.registry.vendors());
     let mut targets = Targets::new(settings);
+    vendor::import_all(root, settings, &mut targets)?;
     for op in targets.ops(root, llvm::is_unordered)? {
         if targets.name(op)?.is_some() && targets.of(op)?.lowering.has_plain_unordered_accesses() {
             op.set_attr("ordering", op.context().int_attr(64, 0));

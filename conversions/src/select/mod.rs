@@ -10,7 +10,7 @@ use crate::{
 };
 use addresses::is_derived_address;
 use mlir_atomics_dialects::{
-    Operation, Query,
+    Operation, Query, internal,
     views::{LaneOp, MemAccess, fence_of, is_mem_atomic, result_types},
 };
 use mlir_atomics_ir::{Builder, Error, Op, Reported, Value, report_all};
@@ -121,6 +121,7 @@ fn select(
             "kind",
             query.kind().map(|kind| context.int_attr(32, kind as i64)),
         )
+        .flag(internal::WRITE_ONLY, query.write_only && query.unused)
         .flag(
             "weak",
             matches!(query.operation, Operation::Cmpxchg { weak: true, .. }),

@@ -28,6 +28,11 @@ impl Settings {
         self.registry.families.iter().copied()
     }
 
+    /// Whether the user counts on every atomic being seen, and so is warned of those that are not.
+    pub fn reports_unread_atomics(&self) -> bool {
+        self.explain || self.deny_loops || self.audit
+    }
+
     pub fn new(registry: Registry) -> Self {
         Self {
             registry,

@@ -111,6 +111,7 @@ impl MemAccess {
             unused: op.is_unused(),
             seed: op.has("seed"),
             llvm_denormals: op.has(internal::LLVM_DENORMALS),
+            write_only: op.has(internal::WRITE_ONLY),
             ..fence_of(op)
         };
         let (mask, alignment) = (rest.pop(), op.int_attr("alignment"));
@@ -173,7 +174,9 @@ impl MemAccess {
             );
         match query.operation {
             Operation::Load => op.flag("seed", query.seed),
-            Operation::Rmw(kind) => op.int("kind", 32, kind as i64),
+            Operation::Rmw(kind) => {
+                (op.int("kind", 32, kind as i64)).flag(internal::WRITE_ONLY, query.write_only)
+            }
             Operation::Cmpxchg { failure, weak } => op
                 .int("failure_ordering", 32, failure as i64)
                 .flag("weak", weak),

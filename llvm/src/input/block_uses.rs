@@ -1,6 +1,6 @@
 //! What the instructions of an LLVM module have to do with blocks.
 
-use super::program::LlvmProgram;
+use super::{program::LlvmProgram, vendor_atomics};
 use crate::module::{LlvmValue, Opcode::*};
 use mlir_atomics_conversions::analysis::{BlockUse, BlockUses};
 
@@ -11,6 +11,7 @@ impl BlockUses for LlvmProgram<'_> {
             op.called_function(),
             op.callee().and_then(LlvmValue::as_assembly),
         ) {
+            _ if vendor_atomics::understood(&self.vendors, op).is_some() => waits_if_used(),
             (Some(function), _) if function.name().starts_with("julia.atomicmodify.") => {
                 waits_if_used()
             }

@@ -7,6 +7,7 @@ mod parsed;
 mod program;
 mod sites;
 mod uses;
+mod vendor_atomics;
 
 pub use inline::translate_outlined;
 pub use parsed::{Input, Outlined};

@@ -6,6 +6,7 @@ use super::{
     combining::{self, Kernel, Orders},
     program::LlvmProgram,
     sites::{self, SiteFacts},
+    vendor_atomics,
 };
 use crate::{
     Provenance,
@@ -132,6 +133,17 @@ impl<'c> Input<'c> {
     /// All of the module in MLIR, without its debug info. It is not yet verified.
     pub fn import(mut self) -> Result<ir::Module<'c>, Reported> {
         self.attempt(|state| unsafe { ir::Module::from_option_raw(atomicsInputImport(state)) })
+    }
+
+    /// Warns of each call that looks atomic, but that `outline` leaves behind.
+    pub fn warn_of_unread_atomics(&self) {
+        let (vendors, functions) = (self.registry.vendors(), self.module.definitions());
+        for call in functions.into_iter().flat_map(LlvmValue::instructions) {
+            if let Some(Err(warning)) = vendor_atomics::read(&vendors, call) {
+                let place = unsafe { Location::from_raw(atomicsInputPlace(self.state.0, call)) };
+                place.inspect(|place| place.emit_warning(&warning));
+            }
+        }
     }
 
     /// Moves each atomic to a helper function, and gives the helpers in MLIR, not yet verified.

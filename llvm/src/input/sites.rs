@@ -1,6 +1,6 @@
 //! Finds the atomics of an LLVM module, and what the kernel analysis knows of each.
 
-use super::program::LlvmProgram;
+use super::{program::LlvmProgram, vendor_atomics};
 use crate::module::{LlvmValue, Module, Opcode};
 use mlir_atomics_conversions::{
     analysis::{KernelAnalysis, Origin, record_reduction_verdict},
@@ -24,11 +24,14 @@ pub fn find(module: &Module, registry: Registry, finders: &[FindGroup]) -> Vec<A
     let is_intrinsic = |name: String| {
         name.starts_with("julia.atomicmodify.") || registry.is_atomic_intrinsic(&name)
     };
+    let vendors = registry.vendors();
     let is_atomic = |instruction: &LlvmValue| {
         let callee = instruction.callee().filter(|callee| {
             callee.is_function() && instruction.opcode() == Some(Opcode::LLVMCall)
         });
-        instruction.is_atomic() || callee.map(LlvmValue::name).is_some_and(is_intrinsic)
+        instruction.is_atomic()
+            || callee.map(LlvmValue::name).is_some_and(is_intrinsic)
+            || vendor_atomics::understood(&vendors, *instruction).is_some()
     };
     let (triple, mut sites) = (module.triple(), Vec::new());
     for function in module.definitions() {

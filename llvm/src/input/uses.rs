@@ -1,13 +1,19 @@
 //! What the instructions of an LLVM module do with memory, and where their addresses come from.
 
-use super::program::{LlvmProgram, defined_callee};
+use super::{
+    program::{LlvmProgram, defined_callee},
+    vendor_atomics::{self, value_type},
+};
 use crate::module::{LlvmValue, Opcode::*, RmwOpcode::*};
-use mlir_atomics_conversions::analysis::{Derivation, MemoryUses, Use, is_hint};
-use mlir_atomics_dialects::{LLVM_ORDERINGS, Ordering, Scope};
+use mlir_atomics_conversions::analysis::{Derivation, MemoryUses, Use, VendorAtomic, is_hint};
+use mlir_atomics_dialects::{LLVM_ORDERINGS, Ordering, RmwKind, Scope, llvm_bin_op};
 
 impl MemoryUses for LlvmProgram<'_> {
     fn use_of(&self, op: LlvmValue) -> Option<Use<LlvmValue>> {
         let operand = |position: usize| op.operands()[position];
+        if let Some(atomic) = vendor_atomics::understood(&self.vendors, op) {
+            return vendor_use(op, &atomic);
+        }
         Some(match op.opcode()? {
             _ if op.is_ordered_access() => Use::Ordered,
             LLVMFence if op.has_sync_scope(Scope::Workgroup.name()) => Use::WorkgroupFence,
@@ -25,7 +31,10 @@ impl MemoryUses for LlvmProgram<'_> {
                     LLVMAtomicRMWBinOpFSub => LLVMAtomicRMWBinOpFAdd,
                     _ => kind,
                 });
-                relaxed_update(op, format!("{} {kind:?}", operand(1).scalar_type_id()))
+                let element = operand(1).ty().scalar();
+                let element = value_type(element).map_or(element.to_string(), |ty| ty.to_string());
+                let kind = kind.map(|kind| kind as i64);
+                relaxed_update(op, operand(0), format!("{element} {kind:?}"))
             }
             LLVMCall => match op.called_function()?.name() {
                 name if name.starts_with("julia.atomicmodify.") => julia_use(op)?,
@@ -87,8 +96,20 @@ impl MemoryUses for LlvmProgram<'_> {
     }
 }
 
-fn relaxed_update(op: LlvmValue, operation: String) -> Use<LlvmValue> {
-    let address = op.operands()[0];
+/// An update has the same text as the `atomicrmw` that does the same.
+fn vendor_use(call: LlvmValue, atomic: &VendorAtomic) -> Option<Use<LlvmValue>> {
+    let (query, address) = (atomic.query, call.operands()[atomic.address.base]);
+    let kind = match query.kind() {
+        _ if query.strongest_ordering() != Ordering::Relaxed => return Some(Use::Ordered),
+        _ if query.volatile => return None,
+        Some(RmwKind::Sub) => RmwKind::Add,
+        kind => kind?,
+    };
+    let operation = format!("{} {:?}", query.ty.element, Some(llvm_bin_op(kind)));
+    Some(relaxed_update(call, address, operation))
+}
+
+fn relaxed_update(op: LlvmValue, address: LlvmValue, operation: String) -> Use<LlvmValue> {
     match op.users().next() {
         None => Use::Update(address, operation),
         Some(_) => Use::Access(address),
@@ -97,12 +118,12 @@ fn relaxed_update(op: LlvmValue, operation: String) -> Use<LlvmValue> {
 
 /// Its operands start with a pointer, a function and an ordering.
 fn julia_use(call: LlvmValue) -> Option<Use<LlvmValue>> {
-    let [_, function, ordering, ..] = call.operands()[..] else {
+    let [address, function, ordering, ..] = call.operands()[..] else {
         return None;
     };
     let (_, relaxed) = LLVM_ORDERINGS[Ordering::Relaxed as usize];
     Some(match ordering.as_integer()? > relaxed {
         true => Use::Ordered,
-        false => relaxed_update(call, format!("@{}", function.name())),
+        false => relaxed_update(call, address, format!("@{}", function.name())),
     })
 }

@@ -52,11 +52,6 @@ impl LlvmValue {
         }
     }
 
-    /// A number that two values share just when they, or their elements, have the same type.
-    pub fn scalar_type_id(self) -> usize {
-        self.own_or_element_type().addr()
-    }
-
     /// Whether it is a pointer, or something that can have pointers in it.
     pub fn may_hold_address(self) -> bool {
         use LLVMTypeKind::{LLVMArrayTypeKind, LLVMPointerTypeKind, LLVMStructTypeKind};

@@ -9,6 +9,7 @@ use mlir_atomics_llvm::lower::llvm_fence;
 use std::collections::HashSet;
 
 pub const FAT_POINTER_SPACE: u32 = 7;
+pub const DESCRIPTOR_SPACE: u32 = 8;
 
 pub fn lower(amdgpu: &Amdgpu, b: &Builder, target_op: &TargetOp) -> Vec<Value> {
     let (context, operands) = (b.context(), &target_op.operands);
@@ -145,11 +146,28 @@ fn unless_larger(b: &Builder, descriptor: Value, value: Value, first: u128, coun
 
 /// A fat pointer's descriptor and offset.
 fn split(b: &Builder, pointer: Value) -> (Value, Value) {
+    if let Some(parts) = given_parts(pointer) {
+        return parts;
+    }
     let (context, descriptor) = (b.context(), descriptor_bits(b, pointer));
     (
         b.cast("llvm.inttoptr", descriptor, context.pointer_type(8)),
         b.cast("llvm.ptrtoint", pointer, context.int_type(32)),
     )
+}
+
+/// The parts of a pointer that is a descriptor and so many bytes, as an imported intrinsic's is.
+fn given_parts(pointer: Value) -> Option<(Value, Value)> {
+    let made_by = |value: Value, name| value.defining_op().filter(|op| op.name() == name);
+    let step = made_by(pointer, "llvm.getelementptr")?;
+    let [base, offset] = step.operands()[..] else {
+        return None;
+    };
+    let descriptor = made_by(base, "llvm.addrspacecast")?.operand(0);
+    let counts_bytes = step.attr("elem_type")?.as_type()?.int_width() == Some(8)
+        && offset.ty().int_width() == Some(32);
+    (counts_bytes && descriptor.ty().pointer_space() == Some(DESCRIPTOR_SPACE))
+        .then_some((descriptor, offset))
 }
 
 fn descriptor_bits(b: &Builder, pointer: Value) -> Value {

@@ -2,6 +2,7 @@
 //!
 //! This crate is internal to `mlir-atomics`: only what that crate re-exports is stable.
 
+mod atomics;
 mod audit;
 mod buffer;
 mod lower;

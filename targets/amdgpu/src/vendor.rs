@@ -1,5 +1,6 @@
 //! What the analysis and the import need to know of AMD's kernels, ops and libraries.
 
+use crate::atomics;
 use mlir_atomics_conversions::{
     analysis::{BlockUse, Vendor},
     setup::PromiseTag,
@@ -14,6 +15,7 @@ pub const VENDOR: Vendor = Vendor {
     flush_tag: Some(("amdgpu.ignore.denormal.mode", "rocdl.ignore_denormal_mode")),
     effects: |name| EFFECTS.get(name),
     block_use: |name| BLOCK_USES.get(name),
+    atomics: atomics::READER,
     ..Vendor::NONE
 };
 

@@ -1,6 +1,7 @@
 //! Checks the semantics and scope qualifiers of the final PTX.
 
 use mlir_atomics_conversions::setup::TargetOpKind;
+use mlir_atomics_dialects::internal;
 use mlir_atomics_llvm::output::{AuditFailure, Occurrence, Requirement};
 
 const SCOPES: [&str; 4] = ["cta", "cluster", "gpu", "sys"];
@@ -20,6 +21,7 @@ pub fn audit(requirement: &Requirement, code: &Occurrence) -> Result<(), AuditFa
         TargetOpKind::Load => &["ld"],
         TargetOpKind::Store => &["st"],
         TargetOpKind::Fence => &["fence"],
+        TargetOpKind::Rmw(_) if requirement.get(internal::WRITE_ONLY).is_some() => &["atom", "red"],
         TargetOpKind::Rmw(_) | TargetOpKind::Cmpxchg => &["atom"],
     };
     let is_access = |text: &str| names.contains(&parts(text)[0]) && !parts(text).contains(&"param");

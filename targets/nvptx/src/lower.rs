@@ -1,7 +1,11 @@
 //! Writes each op as inline PTX: LLVM 22 drops the ordering and scope of a native `atomicrmw`.
 
+use crate::atomics::VOLATILE_MARK;
 use mlir_atomics_conversions::setup::{TargetOp, TargetOpKind};
-use mlir_atomics_dialects::RmwKind::{self, *};
+use mlir_atomics_dialects::{
+    RmwKind::{self, *},
+    internal,
+};
 use mlir_atomics_ir::{Builder, Predicate, Type, Value, ValueType};
 use mlir_atomics_llvm::lower::llvm_fence;
 
@@ -36,12 +40,15 @@ pub fn lower(b: &Builder, target_op: &TargetOp) -> Vec<Value> {
         TargetOpKind::Load => format!("ld.{qualifiers}.b{bits}"),
         TargetOpKind::Store => format!("st.{qualifiers}.b{bits}"),
         TargetOpKind::Cmpxchg => format!("atom.{qualifiers}.cas.b{bits}"),
+        TargetOpKind::Rmw(kind) if stays_red(target_op) => {
+            format!("red.{qualifiers}.{}", operation(kind, ty))
+        }
         // ptxas makes it a `red` where that is safe.
         TargetOpKind::Rmw(kind) => format!("atom.{qualifiers}.{}", operation(kind, ty)),
     };
 
     let registers = Registers::of(b, ty, kind);
-    let has_result = kind != TargetOpKind::Store;
+    let has_result = kind != TargetOpKind::Store && !stays_red(target_op);
     let mut operands = Operands::default();
     if has_result {
         operands.add(
@@ -56,7 +63,10 @@ pub fn lower(b: &Builder, target_op: &TargetOp) -> Vec<Value> {
         operands.add(registers.constraint(), registers.count, false);
         inputs.extend(registers.scatter(b, value));
     }
-    let text = format!("{opcode} {};", operands.texts.join(", "));
+    let mut text = format!("{opcode} {};", operands.texts.join(", "));
+    if target_op.op.has("is_volatile") {
+        text += VOLATILE_MARK;
+    }
     let constraints = format!("{},~{{memory}}", operands.constraints.join(","));
     let output = b.inline_asm(
         &text,
@@ -78,6 +88,15 @@ pub fn lower(b: &Builder, target_op: &TargetOp) -> Vec<Value> {
         ));
     }
     results
+}
+
+/// Whether it was imported from a `red`, and can still be one. In a kernel with a fence, an `atom`
+/// would wait for its result.
+fn stays_red(target_op: &TargetOp) -> bool {
+    matches!(target_op.kind, TargetOpKind::Rmw(kind) if kind != Xchg)
+        && matches!(target_op.word("order").as_str(), "relaxed" | "release")
+        && target_op.op.has(internal::WRITE_ONLY)
+        && target_op.op.is_unused()
 }
 
 /// The address. ptxas merges the lanes' RMWs whenever it sees that they share one, and `atom` cannot

@@ -1,6 +1,6 @@
 //! What the analysis needs to know of NVIDIA's kernels, ops and libdevice.
 
-use crate::inline_ptx;
+use crate::{atomics, inline_ptx};
 use mlir_atomics_conversions::analysis::{BlockUse, Vendor};
 use mlir_atomics_ir::{Effects, NameTable};
 use std::sync::LazyLock;
@@ -15,6 +15,7 @@ pub const VENDOR: Vendor = Vendor {
     assembly_effects: inline_ptx::effects,
     block_use: |name| BLOCK_USES.get(name.strip_prefix("llvm.").unwrap_or(name)),
     assembly_block_use: inline_ptx::block_use,
+    atomics: atomics::READER,
 };
 
 /// An op and its intrinsic have the same name, apart from the intrinsic's `llvm.`.

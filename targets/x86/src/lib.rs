@@ -7,10 +7,10 @@ mod bit_tests;
 mod llvm_bit_tests;
 mod lower;
 mod output;
+mod vendor;
 mod words;
 
 use mlir_atomics_conversions::{
-    analysis::Vendor,
     legality_table,
     plan::TargetFacts,
     rewrite::SoftFloats,
@@ -31,7 +31,7 @@ pub const FAMILY: Family = Family {
     words: &words::WORDS,
     dialect_handle: dialect,
     upstream_dialects: &[],
-    vendor: Vendor::NONE,
+    vendor: vendor::VENDOR,
     promise_tags: &[],
     workgroup_fence_tag: None,
     default_target: "x86-64-v3",

@@ -5,6 +5,7 @@ use crate::{
     input::{
         program::{LlvmProgram, defined_callee},
         sites::AtomicSite,
+        vendor_atomics,
     },
     module::{Flow, LlvmBlock, LlvmValue, Module, Opcode, TypeShape},
 };
@@ -138,7 +139,11 @@ impl<'a> Survey<'a> {
     }
 
     fn update(&mut self, update: LlvmValue) -> Result<UpdateFacts, String> {
-        let address = update.operands()[0];
+        let spelled = vendor_atomics::understood(&self.program.vendors, update);
+        let address = update.operands()[spelled.map_or(0, |atomic| atomic.address.base)];
+        if address.pointer_space().is_none() {
+            return Err("its address is given as an integer".into());
+        }
         let anchor = addresses::anchor_of(self.program, address)
             .or(self
                 .exposed
