@@ -6,6 +6,8 @@ WITH_TOOLS = PATH="$$PATH:$${CARGO_HOME:-$$HOME/.cargo}/bin" \
 	MLIR_SYS_220_PREFIX="$(LLVM_PREFIX)" TABLEGEN_220_PREFIX="$(LLVM_PREFIX)"
 CARGO = $(WITH_TOOLS) cargo
 PYTEST = $(WITH_TOOLS) "$$(scripts/python-env.sh)/bin/python" -m pytest
+PYTEST_OLDEST_TRITON = "$$(scripts/python-env.sh python/tests/requirements-oldest.txt)/bin/python" \
+	-m pytest python/tests/test_triton.py python/tests/test_triton_processes.py
 DIALECT_OPT = $${CARGO_TARGET_DIR:-target}/debug/dialect-opt
 
 .PHONY: bench-compile install run test lint review docs bench bench-gpu gpu-kernels ptx build setup
@@ -17,11 +19,13 @@ run: build
 test: setup
 	@$(CARGO) test --workspace
 	@$(PYTEST)
+	@$(PYTEST_OLDEST_TRITON)
 
 # Only the tests of the Python package.
 .PHONY: test-python wheel test-wheel
 test-python: build
 	@$(PYTEST)
+	@$(PYTEST_OLDEST_TRITON)
 
 # Writes the Python package to dist/. It is a release build, so the first takes minutes.
 wheel: setup
@@ -37,6 +41,19 @@ test-wheel: wheel
 test-gpu: build
 	python3 tests/gpu/compile.py $(DIALECT_OPT) build/gpu-tests --clang "$(LLVM_PREFIX)/bin/clang"
 	python3 tests/gpu/run.py build/gpu-tests
+
+# Runs kernels through the Triton hook. Needs an sm_90 GPU, and Python with PyTorch and pytest.
+.PHONY: test-triton-gpu bench-triton
+test-triton-gpu: build
+	python3 -m pytest python/tests/test_triton_gpu.py
+
+# Times the hook on a release build. Needs an sm_90 GPU, and Python with PyTorch.
+bench-triton: export PYTHONPATH = python
+bench-triton: export MLIR_ATOMICS_DIALECT_OPT = $(or $(CARGO_TARGET_DIR),target)/release/dialect-opt
+bench-triton: setup
+	@$(CARGO) build --release --workspace --bin dialect-opt
+	python3 benches/triton_compile_time.py
+	python3 benches/gpu/measure_torch_compile.py
 
 # The Metal tests for a Mac, which metal-bundle writes on Linux. See docs/metal-testing.md.
 METAL_BUNDLE ?= build/metal-tests

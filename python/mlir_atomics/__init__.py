@@ -4,6 +4,9 @@ Each call runs `dialect-opt` in a child process. So threads may call freely, oth
 copies of LLVM in this process are no problem, and no input can crash it.
 """
 
+from importlib import import_module
+from types import ModuleType
+
 from ._compile import Compiled, Format, compile, targets
 from ._diagnostics import (
     CompileError,
@@ -33,3 +36,10 @@ __all__ = [
     "targets",
     "tool_path",
 ]
+
+
+def __getattr__(name: str) -> ModuleType:
+    """Imports `mlir_atomics.triton` when it is first used."""
+    if name != "triton":
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    return import_module(".triton", __name__)

@@ -100,6 +100,12 @@ def test_the_package_is_typed_and_needs_no_path(installed: Installation) -> None
     assert Path(module).with_name("py.typed").is_file()
 
 
+def test_the_triton_variable_is_seen_as_python_starts(installed: Installation) -> None:
+    program = "import sys; print('mlir_atomics.triton' in sys.modules)"
+    assert installed.run("python", "-c", program, MLIR_ATOMICS_TRITON="1") == "True\n"
+    assert installed.run("python", "-c", program) == "False\n"
+
+
 def test_the_tool_links_an_hsaco_itself(installed: Installation) -> None:
     """glibc's loader names each program that starts, and each library that it needs."""
     flags = ["--convert-atomic-to-amdgpu", "--emit=obj", "-o", "out.hsaco"]
