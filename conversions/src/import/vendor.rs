@@ -58,7 +58,9 @@ fn callee_of(op: Op, vendors: &Vendors, symbols: &Symbols) -> Option<Callee> {
 fn output_types(op: Op) -> Vec<Type> {
     match op.results()[..] {
         // MLIR's importer gives assembly a result even if it has none.
-        [only] if only.ty() == op.context().parse_type("!llvm.void") => Vec::new(),
+        [only] if op.is_unused() && only.ty() == op.context().parse_type("!llvm.void") => {
+            Vec::new()
+        }
         [only] if !only.ty().fields().is_empty() => only.ty().fields(),
         ref results => Vec::from_iter(results.iter().map(|result| result.ty())),
     }

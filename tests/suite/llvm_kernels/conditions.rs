@@ -179,7 +179,13 @@ fn blocks_are_not_folded_for_the_reason_that_the_remark_gives() {
             "",
             "may wait",
         ),
-        ("", assembly("ld.relaxed.gpu.b32 $0, [$1];"), "", "may wait"),
+        (
+            "",
+            used(&assembly("ld.relaxed.gpu.b32 $0, [$1];")),
+            "",
+            "may wait",
+        ),
+        ("", assembly("ld.volatile.b32 $0, [$1];"), "", "may wait"),
         (
             "",
             assembly("mov.u32 $0, %ctaid.x; add.u32 $0, $0, 1;"),

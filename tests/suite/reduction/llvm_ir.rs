@@ -105,6 +105,10 @@ fn the_remark_names_what_else_the_kernel_does() {
         ),
         (
             "%x = call i32 asm sideeffect \"ld.acquire.gpu.b32 $0, [$1];\", \"=r,l\"(ptr %in)",
+            "is an ordered atomic",
+        ),
+        (
+            "%x = call i32 asm sideeffect \"ld.acquire.gpu.b8 $0, [$1];\", \"=r,l\"(ptr %in)",
             "may be an ordered atomic",
         ),
     ] {
