@@ -13,7 +13,7 @@ MARGIN_BYTES = 16
 
 
 def elements(case: Case, items: int) -> int:
-    return (items * case.size) // numpy.dtype(case.element).itemsize
+    return items * case.size // int(numpy.dtype(case.element).itemsize)
 
 
 def small_numbers(case: Case, items: int) -> numpy.ndarray:

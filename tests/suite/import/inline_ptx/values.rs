@@ -5,7 +5,9 @@ use std::cell::Cell;
 
 /// Assembly, its constraints and its arguments. Then an operand, the result, and what becomes of
 /// the two words 10 and 20.
-const CASES: [(&str, &str, &str, i32, i32, [i32; 2]); 14] = [
+type Case = (&'static str, &'static str, &'static str, i32, i32, [i32; 2]);
+
+const CASES: [Case; 14] = [
     (
         "atom.add.s32 $0, [$1+4], -3;",
         "=r,l",
@@ -126,7 +128,7 @@ fn library(source: &str) -> Library {
 
 #[test]
 fn operands_offsets_and_predicates_keep_their_values() {
-    let function = |(n, (text, constraints, arguments, ..)): (usize, &(_, _, _, _, _, _))| {
+    let function = |(n, (text, constraints, arguments, ..)): (usize, &Case)| {
         format!(
             "define i32 @f{n}(ptr %p, i32 %v) {{
                %odd = trunc i32 %v to i1
