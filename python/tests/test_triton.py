@@ -19,7 +19,6 @@ from triton_cases import AMD, NVIDIA, Case
 
 FLOATS = ["reassoc", "float_neighbour"]
 REDUCTION = [*FLOATS, "reduction"]
-GFX90A = GPUTarget("hip", "gfx90a", 64)
 both_vendors = pytest.mark.parametrize("target", [NVIDIA, AMD], ids=["nvidia", "amd"])
 
 pytestmark = pytest.mark.filterwarnings(

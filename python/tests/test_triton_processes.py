@@ -68,6 +68,14 @@ def test_without_the_variable_nothing_is_imported(tmp_path: Path) -> None:
     assert run(program, tmp_path)[0] == ["False"]
 
 
+def test_an_inductor_that_we_do_not_know_gets_a_warning(tmp_path: Path) -> None:
+    (tmp_path / "torch/_inductor").mkdir(parents=True)
+    (tmp_path / "torch/__init__.py").touch()
+    (tmp_path / "torch/_inductor/async_compile.py").touch()
+    _, said = run("import triton, torch._inductor.async_compile", tmp_path, "1")
+    assert "set TORCHINDUCTOR_COMPILE_THREADS=1" in said
+
+
 @pytest.mark.parametrize("variable", ["", "reassoc"])
 def test_a_running_worker_and_the_graph_key_follow_each_change(
     variable: str, tmp_path: Path

@@ -61,7 +61,18 @@ _TOKEN = re.compile(
 )
 
 
+# A matmul is half a megabyte of text, and few of its lines have a constant.
+_HINTS = ("f0x", "inf", "nan", "e+", "e-")
+
+
 def respell_floats(text: str) -> str:
+    return "\n".join(
+        _respell_line(line) if any(map(line.__contains__, _HINTS)) else line
+        for line in text.split("\n")
+    )
+
+
+def _respell_line(line: str) -> str:
     # A constant always has the last type that was named before it.
     last_type = "double"
 
@@ -72,7 +83,7 @@ def respell_floats(text: str) -> str:
             return token[0]
         return _hexadecimal(last_type, _FORMATS[last_type].bits_of(token["literal"]))
 
-    return _TOKEN.sub(respell, text)
+    return _TOKEN.sub(respell, line)
 
 
 def _hexadecimal(type_name: str, bits: int) -> str:

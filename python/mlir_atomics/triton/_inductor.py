@@ -30,6 +30,8 @@ def _join_inductor() -> None:
 
 def _join_graph_keys(codecache: Any) -> None:
     """The graph caches hold compiled kernels. Their keys cover each field of these details."""
+    if not _has(codecache, "FxGraphHashDetails", "its caches may ignore our settings"):
+        return
     details = codecache.FxGraphHashDetails
     initialise = details.__init__
 
@@ -43,7 +45,17 @@ def _join_graph_keys(codecache: Any) -> None:
 
 
 def _join_workers(async_compile: Any) -> None:
-    async_compile._worker_compile_triton = _Task(async_compile._worker_compile_triton)
+    name = "_worker_compile_triton"
+    if _has(async_compile, name, "set TORCHINDUCTOR_COMPILE_THREADS=1"):
+        setattr(async_compile, name, _Task(getattr(async_compile, name)))
+
+
+def _has(module: Any, name: str, otherwise: str) -> bool:
+    """These names are private, and PyTorch must still import if one has gone."""
+    if not hasattr(module, name):
+        message = f"mlir-atomics finds no {name} in this PyTorch; {otherwise}"
+        report([UnchangedWarning(message)])
+    return hasattr(module, name)
 
 
 class _Task:

@@ -5,14 +5,14 @@ from collections.abc import Callable
 
 from ._floats import respell_floats
 
-_TRIPLE = re.compile(r"^target triple = .*$", re.MULTILINE)
-_LAYOUT = re.compile(r"^target datalayout = .*$", re.MULTILINE)
-_ATTRIBUTES = re.compile(r"^attributes #(\d+) = .*$", re.MULTILINE)
-_CALLEE = re.compile(r'"[^"\n]*"|@(llvm\.[\w.]+)')
-_VENDOR_INTRINSIC = re.compile(
-    r"^declare (?P<result>.*) @(?P<name>llvm\.(?:nvvm|amdgcn)\.[\w.]+)"
-    r"\((?P<parameters>.+)\).* #(?P<attributes>\d+)$",
-    re.MULTILINE,
+# Patterns start with plain text, and not with `^`, which makes a search many times slower.
+_TRIPLE = re.compile(r'target triple = "[\w.-]+"$', re.MULTILINE)
+_LAYOUT = re.compile(r'target datalayout = "[\w:-]+"$', re.MULTILINE)
+_ATTRIBUTES = re.compile(r"\nattributes #(\d+) = .*")
+_INTRINSIC = re.compile(r"@(llvm\.[\w.]+)")
+_VENDOR_DECLARATION = re.compile(
+    r"\ndeclare (?P<result>.*) @(?P<name>llvm\.(?:nvvm|amdgcn)\.[\w.]+)"
+    r"\((?P<parameters>.+)\).* #(?P<attributes>\d+)"
 )
 # LLVM 22 leaves an intrinsic alone if it does not know the name.
 _HIDDEN = "llvm.hidden."
@@ -59,13 +59,18 @@ def _arithmetic_intrinsics(text: str) -> set[str]:
     pure = {it[1] for it in _ATTRIBUTES.finditer(text) if "memory(none)" in it[0]}
     return {
         it["name"]
-        for it in _VENDOR_INTRINSIC.finditer(text)
+        for it in _VENDOR_DECLARATION.finditer(text)
         if it["attributes"] in pure and "ptr" not in it["result"] + it["parameters"]
     }
 
 
 def _rename(text: str, new_name: Callable[[str], str]) -> str:
-    return _CALLEE.sub(lambda it: f"@{new_name(it[1])}" if it[1] else it[0], text)
+    def rename(found: re.Match[str]) -> str:
+        line = text.rfind("\n", 0, found.start()) + 1
+        is_in_string = text.count('"', line, found.start()) % 2 == 1
+        return found[0] if is_in_string else f"@{new_name(found[1])}"
+
+    return _INTRINSIC.sub(rename, text)
 
 
 def _in_attributes(text: str, pattern: str, replacement: str) -> str:
