@@ -10,6 +10,7 @@ fn main() {
             "Llvm.cpp",
             "Outline.cpp",
             "Parts.cpp",
+            "Raise.cpp",
             "Read.cpp",
             "Tags.cpp",
         ],

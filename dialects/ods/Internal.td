@@ -15,6 +15,8 @@ def Internal_Dialect : Dialect {
       "::mlir::IntegerAttr":$place,
       // On a `mem.rmw` that was imported: it may flush subnormals only where llc would.
       "::mlir::UnitAttr":$llvm_denormals,
+      // On an update that was a hand-written loop: no instruction for it may flush what the loop kept.
+      "::mlir::UnitAttr":$keeps_denormals,
       // On an RMW that was imported: it gave no old value, so no acquire fence pairs with it.
       "::mlir::UnitAttr":$write_only,
       // On the call in a Julia op's body: each attempt makes it, whatever its effects.

@@ -5,6 +5,7 @@ pub const WORKGROUP_MEMORY_ONLY: &str = "atomic_internal.workgroup_memory_only";
 pub const PLACE: &str = "atomic_internal.place";
 pub const LLVM_DENORMALS: &str = "atomic_internal.llvm_denormals";
 pub const WRITE_ONLY: &str = "atomic_internal.write_only";
+pub const KEEPS_DENORMALS: &str = "atomic_internal.keeps_denormals";
 pub const CALLED_AS_IS: &str = "atomic_internal.called_as_is";
 pub const ORIGINS: &str = "atomic_internal.origins";
 pub const MERGING_OBSTACLE: &str = "atomic_internal.merging_obstacle";

@@ -69,6 +69,8 @@ pub struct Query {
     pub exact_denormals: bool,
     /// It was LLVM's `f32` add or subtract, and nothing there allowed flushing subnormals.
     pub llvm_denormals: bool,
+    /// It was a hand-written loop, whose `f32` arithmetic kept subnormals.
+    pub keeps_denormals: bool,
     /// It was an instruction that gives no old value, so no acquire fence pairs with it.
     pub write_only: bool,
     /// An update's body computes on floats with the exponent range of `f32`.
@@ -101,6 +103,7 @@ impl Query {
             short_alignment: None,
             exact_denormals: false,
             llvm_denormals: false,
+            keeps_denormals: false,
             write_only: false,
             f32_math: false,
             reduction_withheld: false,

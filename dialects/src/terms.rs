@@ -33,7 +33,7 @@ const ORDERING_WORDS: [Word; 2] = [
     }),
 ];
 
-const ACCESS_WORDS: [Word; 19] = [
+const ACCESS_WORDS: [Word; 20] = [
     ("may_skip", |q| {
         q.is_relaxed_and_not_volatile() && q.promises_in_force().has(Promise::SkipUnchanged)
     }),
@@ -56,6 +56,7 @@ const ACCESS_WORDS: [Word; 19] = [
     ("misaligned", |q| q.short_alignment.is_some()),
     ("exact_denormals", |q| q.exact_denormals),
     ("llvm_denormals", |q| q.llvm_denormals),
+    ("keeps_denormals", |q| q.keeps_denormals),
     ("ragged", |q| !q.ty.lanes().is_power_of_two()),
     ("vector", |q| matches!(q.ty.shape, Shape::Vector(_))),
     ("complex", |q| q.ty.shape == Shape::Complex),

@@ -38,9 +38,10 @@ pub fn compile_listing(
     let machine = optimise(&mut copy, output, options)?.ok_or("there is no assembly to audit")?;
     copy.add_missing_attributes(output.platform().audit_attributes);
     let expected = copy.surviving_tags().into_iter().collect();
+    let assembly = copy.assembly(&machine)?;
     Ok(Listing {
         expected,
-        ..Listing::parse(&String::from_utf8_lossy(&copy.assembly(&machine)?))
+        ..Listing::parse(&String::from_utf8_lossy(&assembly), output.comment_starts())
     })
 }
 
@@ -66,8 +67,12 @@ fn optimise(
         .other_cpu(&platform.cpu)
         .filter(|_| platform.needs_exact_cpu)
     {
+        let advice = match (output.family().names)().contains(&other) {
+            true => format!("pass --target={other}"),
+            false => "compile its source for that".into(),
+        };
         return Err(format!(
-            "the module is for {other}, but its atomics are lowered for {}; pass --target={other}",
+            "the module is for {other}, but its atomics are lowered for {}; {advice}",
             platform.cpu
         ));
     }
@@ -79,7 +84,7 @@ fn optimise(
         .then(|| platform.machine(level.unwrap_or(0)))
         .transpose()?;
     if machine.is_some() {
-        module.set_cpu(&platform.cpu, platform.features);
+        module.set_cpu(&platform.cpu, &platform.features);
     }
     module.verify()?;
     if let Some(level) = level {

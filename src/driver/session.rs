@@ -148,12 +148,15 @@ impl<'a> Session<'a> {
         name: &[u8],
         bytes: &[u8],
     ) -> Result<(Module<'a>, Option<Outlined<'a>>), Reported> {
-        let input = llvm::Input::parse(self.context, name, bytes, crate::target::REGISTRY)?;
+        let mut input = llvm::Input::parse(self.context, name, bytes, crate::target::REGISTRY)?;
         let (module, outlined) = match self.driver.output.format() {
             None => (input.import()?, None),
             Some(_) => {
                 if self.driver.options.settings.reports_unread_atomics() {
                     input.warn_of_unread_atomics();
+                }
+                if !self.driver.pipelines.is_empty() {
+                    input.raise_loops(self.driver.options.settings.reports_unread_atomics());
                 }
                 let (outlined, helpers) = input.outline(crate::target::GROUP_FINDERS)?;
                 (helpers, Some(outlined))

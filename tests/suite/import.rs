@@ -4,6 +4,7 @@ mod clang;
 mod inline_ptx;
 mod julia;
 mod llvm_ir;
+mod loops;
 mod vendors;
 
 use crate::support::{Library, assert_contains, opt};

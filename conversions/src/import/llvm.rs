@@ -64,21 +64,25 @@ fn stand_in(op: Op, operation: Operation) -> Option<Type> {
     Some(op.context().int_type(bits))
 }
 
-/// Whether it is `f32` arithmetic that neither its function nor a tag lets flush subnormals.
-fn keeps_denormals(op: Op, query: Query, settings: &Settings) -> bool {
+/// Whether the op's function flushes `f32` subnormals.
+pub(super) fn flushes_denormals(op: Op) -> bool {
     let mode = op.ancestors().find_map(|function| {
         (function.string_attr("denormal_fp_math_f32")).or(function.string_attr("denormal_fp_math"))
     });
-    let flushes = matches!(
+    matches!(
         mode.as_deref(),
         Some("preserve-sign" | "preserve-sign,preserve-sign")
-    );
+    )
+}
+
+/// Whether it is `f32` arithmetic that neither its function nor a tag lets flush subnormals.
+fn keeps_denormals(op: Op, query: Query, settings: &Settings) -> bool {
     let mut tags = (settings.families()).filter_map(|family| family.vendor.flush_tag);
     let keeps = match query.kind() {
         Some(RmwKind::Fadd) => !tags.any(|(_, attribute)| op.has(attribute)),
         kind => kind == Some(RmwKind::Fsub),
     };
-    keeps && !flushes && value_type(op).float() == Some(Float::F32)
+    keeps && !flushes_denormals(op) && value_type(op).float() == Some(Float::F32)
 }
 
 /// From LLVM's `AtomicOrdering` number.

@@ -3,6 +3,7 @@
 pub mod julia;
 mod julia_body;
 pub mod llvm;
+pub mod loops;
 mod memref;
 mod vendor;
 
@@ -21,6 +22,7 @@ pub fn import_atomics(root: Op, settings: &Settings) -> Result<(), Reported> {
     let mut checker = BodyChecker::new(settings.registry.vendors());
     let mut targets = Targets::new(settings);
     vendor::import_all(root, settings, &mut targets)?;
+    loops::raise_all(root, settings, &mut targets)?;
     for op in targets.ops(root, llvm::is_unordered)? {
         if targets.name(op)?.is_some() && targets.of(op)?.lowering.has_plain_unordered_accesses() {
             op.set_attr("ordering", op.context().int_attr(64, 0));
@@ -41,15 +43,19 @@ pub fn import_atomics(root: Op, settings: &Settings) -> Result<(), Reported> {
 }
 
 /// Makes a module that came from LLVM IR valid: the atomics that the llvm dialect cannot hold
-/// become `mem` ops at once.
+/// become `mem` ops at once, and its raised loops `atomic.modify`.
 pub fn import_unrepresentable(root: Op, settings: &Settings) -> Result<(), Reported> {
+    let is_raised = |op: Op| op.name() == "llvm.cmpxchg" && op.has(loops::RAISED);
     let import = |op: Op| {
         root.context().load_dialect("mem");
-        op.replace_with(&llvm::import(&Builder::before(op), op, settings)?);
+        op.replace_with(&match is_raised(op) {
+            true => loops::import_outlined(op, settings)?,
+            false => llvm::import(&Builder::before(op), op, settings)?,
+        });
         Ok(())
     };
     report_all(
-        root.collect(llvm::is_unrepresentable)
+        root.collect(|op| llvm::is_unrepresentable(op) || is_raised(op))
             .into_iter()
             .map(import),
     )

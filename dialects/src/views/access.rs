@@ -111,6 +111,7 @@ impl MemAccess {
             unused: op.is_unused(),
             seed: op.has("seed"),
             llvm_denormals: op.has(internal::LLVM_DENORMALS),
+            keeps_denormals: op.has(internal::KEEPS_DENORMALS),
             write_only: op.has(internal::WRITE_ONLY),
             ..fence_of(op)
         };
@@ -159,7 +160,10 @@ impl MemAccess {
             .iter()
             .map(|p| context.string_attr(p.name()))
             .collect();
+        let computes = matches!(query.operation, Operation::Update { .. })
+            || query.kind().is_some_and(RmwKind::is_float);
         let op = ordered(b.op(name), query)
+            .flag(internal::KEEPS_DENORMALS, query.keeps_denormals && computes)
             .segments(&groups)
             .results(&result_types(b, query.operation, query.ty))
             .flag("is_volatile", query.volatile)

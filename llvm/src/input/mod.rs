@@ -3,8 +3,10 @@
 mod block_uses;
 mod combining;
 mod inline;
+mod loops;
 mod parsed;
 mod program;
+mod requests;
 mod sites;
 mod uses;
 mod vendor_atomics;

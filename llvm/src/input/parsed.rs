@@ -4,7 +4,9 @@
 use super::{
     FindGroup,
     combining::{self, Kernel, Orders},
+    loops,
     program::LlvmProgram,
+    requests,
     sites::{self, SiteFacts},
     vendor_atomics,
 };
@@ -16,12 +18,13 @@ use crate::{
 use llvm_sys::prelude::*;
 use melior::{Context, ir};
 use mlir_atomics_conversions::{
-    analysis::KernelAnalysis, combine::outlined::UpdateFacts, setup::Registry,
+    analysis::KernelAnalysis, combine::outlined::UpdateFacts, import::loops::RAISED,
+    setup::{Registry, TargetRequest},
 };
 use mlir_atomics_ir::{Location, Op, Reported};
 use mlir_sys::{MlirContext, MlirLocation, MlirModule, MlirStringRef};
 use std::{
-    collections::HashMap,
+    collections::{HashMap, HashSet},
     ffi::{c_char, c_void},
     ptr::null_mut,
 };
@@ -41,6 +44,7 @@ unsafe extern "C" {
         attribute: *const c_char,
     );
     fn atomicsInputPlace(input: *mut c_void, instruction: LlvmValue) -> MlirLocation;
+    fn atomicsInputSharePlace(input: *mut c_void, from: LlvmValue, to: LlvmValue);
     fn atomicsInputVisitPlaces(
         input: *mut c_void,
         visit: unsafe extern "C" fn(MlirLocation, *mut c_void),
@@ -85,6 +89,8 @@ pub struct Input<'c> {
     registry: Registry,
     /// Those whose updates may be combined, once the atomics are outlined.
     kernels: Vec<Kernel>,
+    /// The exchanges that stand for raised loops.
+    raised: HashSet<LlvmValue>,
 }
 
 /// A module in which calls of helpers stand for the atomics.
@@ -105,6 +111,7 @@ impl<'c> Input<'c> {
             name: String::from_utf8_lossy(name).into(),
             registry,
             kernels: Vec::new(),
+            raised: HashSet::new(),
         };
         let [name, bytes] = [name, bytes].map(|bytes| MlirStringRef {
             data: bytes.as_ptr().cast(),
@@ -146,12 +153,27 @@ impl<'c> Input<'c> {
         }
     }
 
+    /// Makes each compare-exchange loop that is one update a single atomic, for `outline` to move.
+    pub fn raise_loops(&mut self, warns_of_others: bool) {
+        let state = self.state.0;
+        let warn = |exchange, warning: &str| {
+            let place = unsafe { Location::from_raw(atomicsInputPlace(state, exchange)) };
+            (place.filter(|_| warns_of_others)).inspect(|place| place.emit_warning(warning));
+        };
+        let moved = |from, to| unsafe { atomicsInputSharePlace(state, from, to) };
+        self.raised = loops::raise(&mut self.module, &self.registry.vendors(), warn, moved);
+    }
+
     /// Moves each atomic to a helper function, and gives the helpers in MLIR, not yet verified.
     pub fn outline(
         mut self,
         finders: &[FindGroup],
     ) -> Result<(Outlined<'c>, ir::Module<'c>), Reported> {
-        let sites = sites::find(&self.module, self.registry, finders);
+        let requests = requests::of(&self.module);
+        let mut sites = sites::find(&self.module, self.registry, finders);
+        for site in (sites.iter_mut()).filter(|site| self.raised.contains(&site.atomic)) {
+            site.group = loops::group(site.atomic);
+        }
         let state = self.state.0;
         let place = |instruction| unsafe {
             Location::from_raw(atomicsInputPlace(state, instruction))
@@ -182,19 +204,27 @@ impl<'c> Input<'c> {
         let mut facts = HashMap::new();
         for ((site, helper), verdict) in sites.iter().zip(functions).zip(verdicts) {
             let own = SiteFacts::new(&mut analysis, site, helper, verdict);
-            facts.insert(own.helper.clone(), (own, updates.get(&site.atomic)));
+            let is_raised = self.raised.contains(&site.atomic);
+            facts.insert(
+                own.helper.clone(),
+                (own, updates.get(&site.atomic), is_raised),
+            );
         }
 
         let helpers = self.attempt(|state| unsafe {
             ir::Module::from_option_raw(atomicsInputImportHelpers(state))
         })?;
+        TargetRequest::attach(&requests, Op::of_module(&helpers));
         for function in Op::of_module(&helpers).children() {
-            if let Some((facts, update)) = function
+            if let Some((facts, update, is_raised)) = function
                 .string_attr("sym_name")
                 .and_then(|name| facts.get(&name))
             {
                 facts.attach(function);
                 update.inspect(|update| UpdateFacts::attach(update, function));
+                for exchange in function.collect(|op| *is_raised && op.name() == "llvm.cmpxchg") {
+                    exchange.set_attr(RAISED, function.context().unit_attr());
+                }
             }
         }
         Ok((Outlined(self), helpers))

@@ -1,6 +1,7 @@
 //! What the instructions of an LLVM module do with memory, and where their addresses come from.
 
 use super::{
+    loops,
     program::{LlvmProgram, defined_callee},
     vendor_atomics::{self, value_type},
 };
@@ -24,6 +25,9 @@ impl MemoryUses for LlvmProgram<'_> {
             LLVMStore => Use::Access(operand(1)),
             LLVMLoad | LLVMVAArg => Use::Access(operand(0)),
             _ if op.is_volatile_update() => Use::Access(operand(0)),
+            LLVMAtomicCmpXchg if !loops::group(op).is_empty() => {
+                relaxed_update(op, operand(0), loops::describe_body(op))
+            }
             LLVMAtomicRMW | LLVMAtomicCmpXchg => {
                 // Folding and legalizing turn one into the other, so they are one operation.
                 let kind = op.rmw_kind().map(|kind| match kind {

@@ -19,6 +19,7 @@ use mlir_atomics_ir::{Builder, Op, Reported};
 
 pub use atomics::{llvm_atomic, llvm_fence};
 
+pub use gather::modules_in;
 pub use patterns::run_passes;
 pub use target_ops::convert_target_to_llvm;
 

@@ -121,7 +121,7 @@ pub fn convert_to_llvm(
     let how = Conversion {
         index_bits,
         data_layout: string_ref(data_layout),
-        cpu: string_ref(&platform.cpu),
+        cpu: string_ref(platform.patterns_cpu.unwrap_or(&platform.cpu)),
         intrinsic_dialect: string_ref(platform.intrinsic_dialect.unwrap_or("llvm")),
         add_target_patterns: platform.patterns,
         prefers_common_pattern,

@@ -24,6 +24,12 @@ impl LlvmValue {
         }
     }
 
+    pub fn is_seq_cst_load(self) -> bool {
+        self.opcode() == Some(Opcode::LLVMLoad)
+            && unsafe { LLVMGetOrdering(self.0) }
+                == LLVMAtomicOrdering::LLVMAtomicOrderingSequentiallyConsistent
+    }
+
     /// Whether it is a volatile RMW or compare-exchange.
     pub fn is_volatile_update(self) -> bool {
         matches!(

@@ -1,7 +1,7 @@
 //! Questions about, and edits of, a module's functions.
 #![allow(unsafe_code)]
 
-use super::{Module, ffi::*};
+use super::{LlvmValue, Module, ffi::*};
 use llvm_sys::{LLVMAttributeFunctionIndex as FUNCTION, LLVMTypeKind, core::*, prelude::*};
 use std::{iter::successors, slice};
 
@@ -149,24 +149,8 @@ impl Module {
 
     /// A CPU other than this one that some function names.
     pub(crate) fn other_cpu(&self, cpu: &str) -> Option<String> {
-        const KEY: &str = "target-cpu";
-        let named = |function| unsafe {
-            let attribute = LLVMGetStringAttributeAtIndex(
-                function,
-                FUNCTION,
-                KEY.as_ptr().cast(),
-                KEY.len() as u32,
-            );
-            let mut length = 0;
-            let text = (!attribute.is_null())
-                .then(|| LLVMGetStringAttributeValue(attribute, &mut length))?;
-            Some(
-                String::from_utf8_lossy(std::slice::from_raw_parts(text.cast(), length as usize))
-                    .into_owned(),
-            )
-        };
-        self.functions()
-            .filter_map(named)
+        (self.functions())
+            .map(|function| LlvmValue(function).text_attribute("target-cpu"))
             .find(|named| !named.is_empty() && named != cpu)
     }
 

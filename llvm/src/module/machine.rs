@@ -15,6 +15,11 @@ pub fn cpu_has(triple: &str, cpu: &str, feature: &str) -> Option<bool> {
     (answer >= 0).then_some(answer > 0)
 }
 
+/// LLVM's name for the CPU that this runs on.
+pub fn host_cpu() -> String {
+    unsafe { take_message(LLVMGetHostCPUName()) }
+}
+
 impl Machine {
     pub fn new(triple: &str, cpu: &str, features: &str, opt_level: u8) -> Result<Self, String> {
         if cpu_has(triple, cpu, "").is_none() {

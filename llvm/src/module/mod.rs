@@ -13,6 +13,7 @@ mod machine;
 mod metadata;
 mod nodes;
 mod parts;
+mod raising;
 mod scalars;
 mod reshape;
 mod symbols;
@@ -26,7 +27,7 @@ pub(crate) use flow::{Flow, Loop};
 pub use functions::Declaration;
 pub use instructions::LlvmBlock;
 
-pub use machine::{Machine, cpu_has};
+pub use machine::{Machine, cpu_has, host_cpu};
 pub use metadata::{Metadata, NamedMetadata};
 pub use nodes::{MetadataItem, MetadataNode};
 pub(crate) use reshape::Ends;

@@ -78,6 +78,14 @@ impl LlvmValue {
         self.is_function() && unsafe { LLVMHasPrologueData(self.0) } != 0
     }
 
+    /// The value of a function's attribute such as `"target-cpu"`.
+    pub fn string_attribute(self, key: &str) -> Option<String> {
+        let attributes = self.attributes_at(AttributePlace::Function).into_iter();
+        let mut pairs = attributes.filter_map(LlvmAttribute::strings);
+        let [_, value] = pairs.find(|[own, _]| own == key.as_bytes())?;
+        Some(String::from_utf8_lossy(&value).into())
+    }
+
     /// The attributes of a function or a call.
     pub fn attributes_at(self, place: AttributePlace) -> Vec<LlvmAttribute> {
         let index = match place {
@@ -99,6 +107,16 @@ impl LlvmValue {
             }
         }
         found.into_iter().map(LlvmAttribute).collect()
+    }
+
+    /// The value of a function's attribute that is written in quotes. It is empty without one.
+    pub fn text_attribute(self, key: &str) -> String {
+        let attributes = self.attributes_at(AttributePlace::Function).into_iter();
+        let found = (attributes.filter_map(LlvmAttribute::strings))
+            .find(|[name, _]| name == key.as_bytes());
+        found.map_or(String::new(), |[_, value]| {
+            String::from_utf8_lossy(&value).into()
+        })
     }
 }
 

@@ -33,15 +33,14 @@ impl Listing {
     /// Stands where a fence ends, since a fence may have no instruction.
     pub const FENCE_END: &str = "end of fence";
 
-    pub(crate) fn parse(assembly: &str) -> Self {
+    /// A line's instruction ends at the first of `comment_starts`.
+    pub fn parse(assembly: &str, comment_starts: &[&str]) -> Self {
         let (mut listing, mut tag, mut is_entry) = (Self::default(), None, true);
         let (mut labels, mut is_merged) = (HashMap::new(), false);
         for line in assembly.lines() {
-            let code = line
-                .split([';', '#'])
-                .next()
-                .and_then(|code| code.split("//").next());
-            let words: Vec<&str> = code.unwrap_or_default().split_whitespace().collect();
+            let comments = comment_starts.iter().filter_map(|start| line.find(start));
+            let code = &line[..comments.min().unwrap_or(line.len())];
+            let words: Vec<&str> = code.split_whitespace().collect();
             let text = match words[..] {
                 [] if line.ends_with(Self::FENCE_END) => Self::FENCE_END.into(),
                 [".loc", _, class, member, ..] => {

@@ -106,6 +106,9 @@ pub trait Output: Lowering {
         Err(format!("{self} has no library format"))
     }
 
+    /// What ends the instruction on a line of its assembly.
+    fn comment_starts(&self) -> &'static [&'static str];
+
     /// Checks an atomic in the final code.
     fn audit(&self, requirement: &Requirement, code: &Occurrence) -> Result<(), AuditFailure>;
 

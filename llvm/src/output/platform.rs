@@ -30,7 +30,9 @@ pub struct Platform {
     pub cpu: String,
     /// Atomics that were lowered for one chip of the family are wrong on another.
     pub needs_exact_cpu: bool,
-    pub features: &'static str,
+    /// The chip that upstream's patterns are for, where they do not know `cpu`.
+    pub patterns_cpu: Option<&'static str>,
+    pub features: String,
     /// Function attributes that the audit's copy needs, so that each instruction shows its line.
     pub audit_attributes: &'static [(&'static str, &'static str)],
     /// The data layout of a target that LLVM has no back end for.
@@ -47,7 +49,7 @@ pub struct Platform {
 
 impl Platform {
     pub fn machine(&self, opt_level: u8) -> Result<Machine, String> {
-        Machine::new(&self.triple, &self.cpu, self.features, opt_level)
+        Machine::new(&self.triple, &self.cpu, &self.features, opt_level)
     }
 
     pub fn data_layout(&self) -> Result<String, String> {

@@ -9,7 +9,7 @@ use std::collections::BTreeMap;
 pub struct Requirement {
     pub kind: TargetOpKind,
     /// The attributes of the op in the target's dialect, as text.
-    pub(crate) attributes: BTreeMap<String, String>,
+    pub attributes: BTreeMap<String, String>,
 }
 
 impl Requirement {
