@@ -9,6 +9,8 @@ LLVM_PACKAGES="llvm-22-dev llvm-22-tools libmlir-22-dev mlir-22-tools clang-22 l
 LIBRARY_PACKAGES="libzstd-dev zlib1g-dev libxml2-dev libffi-dev"
 # The tests run Metal's kernels on the CPU, through Vulkan.
 VULKAN_PACKAGES="mesa-vulkan-drivers spirv-tools libvulkan-dev"
+# They run AArch64 code under emulation.
+AARCH64_PACKAGES="qemu-user libc6-dev-arm64-cross libgcc-12-dev-arm64-cross"
 METAL2VULKAN_VERSION=0.1.0
 PATH=$PATH:${CARGO_HOME:-$HOME/.cargo}/bin
 scripts=$(dirname "$0")
@@ -46,6 +48,7 @@ add_llvm_repository() {
 
 install_packages() {
   wanted="$* $LIBRARY_PACKAGES $VULKAN_PACKAGES"
+  [ "$(uname -m)" != x86_64 ] || wanted="$wanted $AARCH64_PACKAGES"
   { has cc && has c++; } || wanted="$wanted build-essential"
   has python3 || wanted="$wanted python3"
   has z3 || wanted="$wanted z3"

@@ -1,5 +1,5 @@
 // Other dialects' atomics come in with all that they carry.
-// TARGETS: metal-4.1 gfx942 x86-64-v3 sm_90
+// TARGETS: metal-4.1 gfx942 x86-64-v3 sm_90 neoverse-v2
 !buffer = memref<4xi32, 1>
 
 func.func @rmw(%buffer: !buffer, %i: index, %v: i32) -> i32 {

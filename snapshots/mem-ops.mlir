@@ -1,5 +1,5 @@
 // The mem ops that a front end may emit itself.
-// TARGETS: metal-4.1 gfx942 x86-64-v3 sm_90
+// TARGETS: metal-4.1 gfx942 x86-64-v3 sm_90 neoverse-v2 apple-m1,os=macos
 !global = !llvm.ptr<1>
 
 func.func @load(%p: !global) -> i32 {

@@ -1,5 +1,5 @@
 // Neighbouring lanes with one address update it as one, in kernels without a fence.
-// TARGETS: sm_90 sm_80
+// TARGETS: sm_90 sm_80 gfx942 gfx1200
 !floats = memref<1024xf32, #gpu.address_space<global>>
 !halves = memref<1024xf16, #gpu.address_space<global>>
 module attributes {gpu.container_module} {

@@ -1,5 +1,5 @@
 // Every ordering, on a native add.
-// TARGETS: metal-4.1 gfx942 x86-64-v3 sm_90
+// TARGETS: metal-4.1 gfx942 x86-64-v3 sm_90 armv8.0 neoverse-v2
 !global = !llvm.ptr<1>
 
 func.func @relaxed(%p: !global, %v: i32) -> i32 {

@@ -1,5 +1,5 @@
 // Every scope, on a native add that acquires and releases.
-// TARGETS: metal-4.1 gfx942 x86-64-v3 sm_90
+// TARGETS: metal-4.1 gfx942 x86-64-v3 sm_90 neoverse-v2
 !global = !llvm.ptr<1>
 
 func.func @thread(%p: !global, %v: i32) -> i32 {

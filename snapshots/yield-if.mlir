@@ -1,5 +1,5 @@
 // A false `yield ... if` writes nothing, so the op is then an atomic load.
-// TARGETS: metal-4.1 gfx942 x86-64-v3 sm_90
+// TARGETS: metal-4.1 gfx942 x86-64-v3 sm_90 neoverse-v2
 !global = !llvm.ptr<1>
 
 func.func @relaxed(%p: !global, %v: f32) -> f32 {

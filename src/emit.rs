@@ -10,7 +10,7 @@ use mlir_atomics_ir::{Error, Op, Reported, report_all};
 use mlir_atomics_llvm::{
     Audit, compile, compile_listing,
     input::{Outlined, translate_outlined},
-    lower::{convert_target_to_llvm, print_source, translate},
+    lower::{convert_target_to_llvm, modules_in, print_source, translate},
     output::{CodeOptions, Format, Output, is_source},
 };
 use std::sync::Arc;
@@ -120,14 +120,20 @@ fn refuse_unlowered(root: Op) -> Result<(), Reported> {
 }
 
 fn only_target(root: Op, options: &Options) -> Result<Arc<dyn Output>, Error> {
-    let mut targets = Targets::new(&options.settings);
     let is_instruction = |op: Op| {
         FAMILIES
             .iter()
             .any(|family| family.words.dialect == op.dialect())
     };
+    let ops = root.collect(|op| is_instruction(op) || op.regions().next().is_some());
+    // The ops remember the features of the option that they were lowered with.
+    let mut settings = options.settings.clone();
+    let lowered_for = (ops.iter().find(|&&op| is_instruction(op)))
+        .and_then(|op| (settings.registry.parse)(&op.string_attr("target")?).ok());
+    settings.target = lowered_for.or(settings.target);
+    let mut targets = Targets::new(&settings);
     let mut only: Option<Arc<dyn Lowering>> = None;
-    for op in root.collect(|op| is_instruction(op) || op.regions().next().is_some()) {
+    for op in ops {
         let name = match is_instruction(op) {
             true => op.string_attr("target"),
             false => targets.own_name(op)?,
@@ -146,7 +152,14 @@ fn only_target(root: Op, options: &Options) -> Result<Arc<dyn Output>, Error> {
             )));
         }
     }
-    let target = (only.or(options.settings.target.clone()))
-        .ok_or_else(|| root.error("emitting code needs a target; pass --target"))?;
-    crate::target::parse(&target.to_string()).map_err(|cause| root.error(cause))
+    let name = match (only, &options.settings.target) {
+        (Some(target), _) => target.to_string(),
+        // Code without atomics still gets what it asks for.
+        (None, Some(target)) => (modules_in(root).into_iter())
+            .try_fold(target.to_string(), |name, module| {
+                targets.name_for_functions(&name, module)
+            })?,
+        (None, None) => return Err(root.error("emitting code needs a target; pass --target")),
+    };
+    crate::target::parse(&name).map_err(|cause| root.error(cause))
 }

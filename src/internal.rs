@@ -19,6 +19,7 @@ use mlir_atomics_dialects::{
     mapping,
     table::{Table, TableError},
 };
+use mlir_atomics_llvm::output::Output;
 use std::sync::Arc;
 
 pub const REGISTRY: mlir_atomics_conversions::setup::Registry = crate::target::REGISTRY;
@@ -28,6 +29,10 @@ pub fn settings(options: &Options) -> Settings {
 }
 
 pub fn target(target: &Target) -> Arc<dyn Lowering> {
+    target.0.clone()
+}
+
+pub fn output(target: &Target) -> Arc<dyn Output> {
     target.0.clone()
 }
 

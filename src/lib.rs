@@ -1,4 +1,4 @@
-//! Lowers atomics with region bodies, orderings and scopes to Metal AIR, AMDGPU, x86 and NVPTX.
+//! Lowers atomics with region bodies, orderings and scopes to Metal AIR, AMDGPU, NVPTX, x86 and AArch64.
 //!
 //! A [`Driver`] compiles MLIR or LLVM IR from bytes to bytes. To work on a module in memory,
 //! build ops with [`Access`] or parse them, lower them with [`run`] or in your own pass manager

@@ -16,32 +16,30 @@ use mlir_atomics_ir::{Op, Reported};
 use mlir_atomics_llvm::lower::convert_target_to_llvm;
 use strum::{EnumMessage, IntoStaticStr, VariantArray};
 
-/// A pass. Each runs on a module or a `gpu.module`, and takes all the [`Options`].
-#[derive(Clone, Copy, Debug, PartialEq, Eq, EnumMessage, IntoStaticStr, VariantArray)]
-#[strum(serialize_all = "kebab-case")]
-#[non_exhaustive]
-pub enum Pass {
-    /// Turn memref, llvm and Julia atomics into atomic and mem ops
-    ImportAtomics,
-    /// Fold each atomic.modify into one mem op
-    ConvertAtomicToMem,
-    /// Rewrite mem ops into those that the target has
-    LegalizeMem,
-    /// Map legal mem ops to the target's dialect
-    ConvertMemToTarget,
-    /// Lower the targets' dialects to the llvm dialect
-    ConvertTargetToLlvm,
-    /// Lower atomics from import down to Metal's air dialect
-    ConvertAtomicToAir,
-    /// Lower atomics from import down to AMDGPU's gcn dialect
-    ConvertAtomicToAmdgpu,
-    /// Lower atomics from import down to x86's x64 dialect
-    ConvertAtomicToX86,
-    /// Lower atomics from import down to NVPTX's ptx dialect
-    ConvertAtomicToNvptx,
-    /// Join a kernel's updates on chip, under the promise reduction; it goes before legalize-mem
-    CombineUpdates,
+macro_rules! targets {
+    ($(#[doc = $help:tt] $pass:ident = $number:literal => $folder:ident, $library:ident, $back_ends:tt;)*) => {
+        /// A pass. Each runs on a module or a `gpu.module`, and takes all the [`Options`].
+        #[derive(Clone, Copy, Debug, PartialEq, Eq, EnumMessage, IntoStaticStr, VariantArray)]
+        #[strum(serialize_all = "kebab-case")]
+        #[non_exhaustive]
+        pub enum Pass {
+            /// Turn memref, llvm and Julia atomics into atomic and mem ops
+            ImportAtomics,
+            /// Fold each atomic.modify into one mem op
+            ConvertAtomicToMem,
+            /// Rewrite mem ops into those that the target has
+            LegalizeMem,
+            /// Map legal mem ops to the target's dialect
+            ConvertMemToTarget,
+            /// Lower the targets' dialects to the llvm dialect
+            ConvertTargetToLlvm,
+            $(#[doc = $help] $pass = $number,)*
+            /// Join a kernel's updates on chip, under the promise reduction; it goes before legalize-mem
+            CombineUpdates = 9,
+        }
+    };
 }
+include!("../targets/registry.rs");
 
 impl Pass {
     /// Every pass.

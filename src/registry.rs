@@ -13,7 +13,7 @@ pub(crate) fn our_dialects() -> impl Iterator<Item = DialectHandle> {
         .chain(targets)
 }
 
-/// Adds the `atomic`, `mem`, `air`, `gcn`, `x64` and `ptx` dialects to a registry.
+/// Adds `atomic`, `mem` and the targets' dialects to a registry.
 pub fn register_dialects(registry: &DialectRegistry) {
     our_dialects().for_each(|dialect| dialect.insert_dialect(registry));
 }

@@ -2,14 +2,14 @@
 
 use crate::OptionError;
 use mlir_atomics_conversions::setup::{Family, Registry};
-use mlir_atomics_llvm::{input::FindGroup, output::Output};
+use mlir_atomics_llvm::{input::FindGroup, module::host_cpu, output::Output};
 use std::{fmt, str::FromStr, sync::Arc};
 
 /// Gives `None` for a name that is not of its family.
 type Parser = fn(&str) -> Option<Result<Arc<dyn Output>, String>>;
 
 macro_rules! targets {
-    ($($folder:ident: $library:ident,)*) => {
+    ($(#[$help:meta] $pass:ident = $number:literal => $folder:ident, $library:ident, $back_ends:tt;)*) => {
         pub(crate) const FAMILIES: &[&Family] = &[$(&$library::FAMILY),*];
         pub(crate) const GROUP_FINDERS: &[FindGroup] = &[$($library::FIND_GROUP),*];
         const PARSERS: &[Parser] = &[$($library::parse),*];
@@ -23,6 +23,10 @@ pub(crate) const REGISTRY: Registry = Registry {
 };
 
 pub(crate) fn parse(name: &str) -> Result<Arc<dyn Output>, String> {
+    let name = &match name.strip_prefix("native") {
+        Some(options) if options.is_empty() || options.starts_with(',') => host_cpu() + options,
+        _ => name.to_owned(),
+    };
     let unknown = || {
         let defaults = Vec::from_iter(FAMILIES.iter().map(|family| family.default_target));
         let examples = defaults.join(", ");
@@ -36,11 +40,12 @@ pub(crate) fn parse(name: &str) -> Result<Arc<dyn Output>, String> {
 }
 
 /// A chip or language version, parsed from a name such as `metal-3.2`, `gfx942`, `znver5` or `sm_90`.
+/// `native` is the CPU that this runs on.
 #[derive(Clone)]
 pub struct Target(pub(crate) Arc<dyn Output>);
 
 impl Target {
-    /// The names of the targets. Any other x86-64 CPU that LLVM knows is one too.
+    /// The names of the targets. Any other x86-64 or AArch64 CPU that LLVM knows is one too.
     pub fn names() -> Vec<String> {
         FAMILIES
             .iter()

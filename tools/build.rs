@@ -9,6 +9,7 @@ use std::{
 const LINKED_STATICALLY: [&str; 2] = ["libstdc++.a", "libzstd.a"];
 
 fn main() {
+    list_unused_back_ends();
     let mut glue = vec!["Process.cpp"];
     // Debian has lld's libraries in a package of their own. Without it, the tools run `ld.lld`.
     let lld = Path::new(LLVM_PREFIX).join("lib/liblldELF.a");
@@ -26,6 +27,21 @@ fn main() {
         println!("cargo::rerun-if-changed={LLVM_PREFIX}/lib");
     }
     prefer_archives();
+}
+
+/// Those that LLVM has and the registry does not name. SPIRV stays, for upstream's gpu-module-to-binary.
+fn list_unused_back_ends() {
+    let mut llvm_config = Command::new(Path::new(LLVM_PREFIX).join("bin/llvm-config"));
+    let built = llvm_config.arg("--targets-built").output().unwrap().stdout;
+    let used = env::var("DEP_MLIR_ATOMICS_BACK_ENDS").unwrap() + " SPIRV";
+    let mut lines = String::new();
+    for name in String::from_utf8_lossy(&built).split_whitespace() {
+        if !used.split(' ').any(|it| it == name) {
+            lines += &format!("LEAVE_OUT({name})\n");
+        }
+    }
+    let folder = PathBuf::from(env::var_os("OUT_DIR").unwrap());
+    fs::write(folder.join("UnusedBackEnds.inc"), lines).unwrap();
 }
 
 /// mlir-sys names these libraries, so the linker takes an archive only if it finds that first.

@@ -21,6 +21,24 @@ pub use witness::Witness;
 )]
 pub struct TooLarge;
 
+/// A thread did something that no model gives a meaning, at this place in its litmus file.
+#[derive(Clone, Copy, Debug, thiserror::Error)]
+#[error("{reason}")]
+pub(crate) struct Fault {
+    pub line: usize,
+    pub column: usize,
+    pub reason: &'static str,
+}
+
+/// Why a test has no verdict.
+#[derive(Debug, thiserror::Error)]
+pub(crate) enum Unjudged {
+    #[error(transparent)]
+    TooLarge(#[from] TooLarge),
+    #[error(transparent)]
+    Fault(Fault),
+}
+
 /// The steps that one exploration may still take.
 pub(crate) struct Budget(usize);
 

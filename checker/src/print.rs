@@ -47,8 +47,21 @@ impl fmt::Display for Test {
                         show(left),
                         show(right)
                     ),
+                    Instruction::Select {
+                        to,
+                        when,
+                        then,
+                        otherwise,
+                    } => format!(
+                        "{} = {} if {}, else {}",
+                        register(to),
+                        show(then),
+                        show(when),
+                        show(otherwise)
+                    ),
                     Instruction::Jump { when, to, .. } => format!("if {}, go to {to}", show(when)),
                     Instruction::Fence(mode) => format!("fence {mode}"),
+                    Instruction::Barrier(barrier) => barrier.to_string(),
                     Instruction::Cache(step) => format!("{step:?}"),
                     Instruction::Access(access) => {
                         let name = &self.locations[access.location].0;

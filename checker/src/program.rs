@@ -1,5 +1,8 @@
 //! A litmus test as flat register code. Source tests and lowered ones have this one form.
 
+mod aarch64;
+
+pub use aarch64::{Barrier, Form, Pointer};
 use mlir_atomics_dialects::{Ordering, Scope};
 use strum::Display;
 
@@ -53,6 +56,10 @@ pub enum Operator {
     Shr,
     Eq,
     Ne,
+    Max,
+    Min,
+    Umax,
+    Umin,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
@@ -63,6 +70,13 @@ pub enum Instruction {
         left: Operand,
         right: Operand,
     },
+    /// Takes `then` if `when` is not 0.
+    Select {
+        to: usize,
+        when: Operand,
+        then: Operand,
+        otherwise: Operand,
+    },
     /// Jumps if the operand is not 0. What runs before `joins_at` depends on it.
     Jump {
         when: Operand,
@@ -71,6 +85,7 @@ pub enum Instruction {
     },
     Access(TestAccess),
     Fence(Mode),
+    Barrier(Barrier),
     Cache(CacheStep),
 }
 
@@ -83,6 +98,9 @@ pub struct Mode {
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct TestAccess {
     pub location: usize,
+    /// Chooses the location as the thread runs, in place of `location`.
+    pub pointer: Option<Pointer>,
+    pub form: Form,
     /// The byte of the location's word that it touches, if not all of it.
     pub byte: Option<u32>,
     pub action: Action,
@@ -174,23 +192,9 @@ impl Thread {
 
     pub fn renumber(&mut self, new: impl Fn(usize) -> usize) {
         for instruction in &mut self.code {
-            let (result, operands) = match instruction {
-                Instruction::Compute {
-                    to, left, right, ..
-                } => (Some(to), vec![left, right]),
-                Instruction::Jump { when, .. } => (None, vec![when]),
-                Instruction::Access(TestAccess { result, action, .. }) => match action {
-                    Action::Load => (result.as_mut(), vec![]),
-                    Action::Store(value) | Action::Rmw(_, value) => (result.as_mut(), vec![value]),
-                    Action::Cmpxchg { expected, new, .. } => (result.as_mut(), vec![expected, new]),
-                },
-                Instruction::Fence(_) | Instruction::Cache(_) => continue,
-            };
-            let read = operands.into_iter().filter_map(|operand| match operand {
-                Operand::Register(register) => Some(register),
-                Operand::Constant(_) => None,
-            });
-            read.chain(result)
+            let (result, read) = instruction.registers_mut();
+            read.into_iter()
+                .chain(result)
                 .for_each(|register| *register = new(*register));
         }
     }
@@ -253,6 +257,39 @@ impl Thread {
     }
 }
 
+impl Instruction {
+    /// The register that it writes, and those that it reads.
+    pub fn registers_mut(&mut self) -> (Option<&mut usize>, Vec<&mut usize>) {
+        let (result, operands) = match self {
+            Self::Compute {
+                to, left, right, ..
+            } => (Some(to), vec![left, right]),
+            Self::Select {
+                to,
+                when,
+                then,
+                otherwise,
+            } => (Some(to), vec![when, then, otherwise]),
+            Self::Jump { when, .. } => (None, vec![when]),
+            Self::Access(access) => {
+                let mut operands = match &mut access.action {
+                    Action::Load => vec![],
+                    Action::Store(value) | Action::Rmw(_, value) => vec![value],
+                    Action::Cmpxchg { expected, new, .. } => vec![expected, new],
+                };
+                operands.extend(access.pointer.as_mut().map(|pointer| &mut pointer.address));
+                (access.result.as_mut(), operands)
+            }
+            Self::Fence(_) | Self::Barrier(_) | Self::Cache(_) => (None, vec![]),
+        };
+        let read = operands.into_iter().filter_map(|operand| match operand {
+            Operand::Register(register) => Some(register),
+            Operand::Constant(_) => None,
+        });
+        (result, read.collect())
+    }
+}
+
 impl Operand {
     pub fn value(self, registers: &[Word]) -> Word {
         match self {
@@ -275,6 +312,10 @@ impl Operator {
             Self::Shr => left.wrapping_shr(right),
             Self::Eq => (left == right).into(),
             Self::Ne => (left != right).into(),
+            Self::Max => left.cast_signed().max(right.cast_signed()).cast_unsigned(),
+            Self::Min => left.cast_signed().min(right.cast_signed()).cast_unsigned(),
+            Self::Umax => left.max(right),
+            Self::Umin => left.min(right),
         }
     }
 }
@@ -283,6 +324,8 @@ impl TestAccess {
     pub fn new(location: usize, action: Action, result: Option<usize>, mode: Option<Mode>) -> Self {
         Self {
             location,
+            pointer: None,
+            form: Form::Single,
             byte: None,
             action,
             result,

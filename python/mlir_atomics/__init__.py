@@ -1,4 +1,4 @@
-"""Lowers atomics to Metal, AMDGPU, x86 and NVPTX, from MLIR or LLVM IR.
+"""Lowers atomics to Metal, AMDGPU, NVPTX, x86 and AArch64, from MLIR or LLVM IR.
 
 Each call runs `dialect-opt` in a child process. So threads may call freely, other
 copies of LLVM in this process are no problem, and no input can crash it.

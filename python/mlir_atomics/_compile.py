@@ -79,7 +79,7 @@ def compile(
 
 
 def targets() -> tuple[str, ...]:
-    """The names of the targets. Any other x86-64 CPU that LLVM knows is one too."""
+    """The names of the targets. Any other x86-64 or AArch64 CPU that LLVM knows is one too."""
     return tuple(run(["--list-targets"])[0].decode().split())
 
 

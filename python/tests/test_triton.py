@@ -199,11 +199,22 @@ def assert_unchanged_with_one_warning(case: Case, target: GPUTarget, why: str) -
     assert (ours.asm["llir"], assembly(ours)) == (stock.asm["llir"], assembly(stock))
 
 
-def test_an_unknown_chip_is_left_alone() -> None:
-    for target in (GPUTarget("cuda", 100, 32), GPUTarget("hip", "gfx1101", 32)):
-        assert_unchanged_with_one_warning(
-            cases.scatter("i32"), target, str(target.arch)
-        )
+def test_an_unknown_chip_is_left_alone(monkeypatch: pytest.MonkeyPatch) -> None:
+    """We know every chip that the oldest Triton does, so this one only has the name."""
+    monkeypatch.setattr(_kernel, "_chip", lambda *_: "gfx906")
+    assert_unchanged_with_one_warning(cases.scatter("i32"), AMD, "gfx906")
+
+
+def test_a_new_chip_merges_only_on_request() -> None:
+    blackwell, radeon = GPUTarget("cuda", 120, 32), GPUTarget("hip", "gfx1151", 32)
+    with warnings.catch_warnings():
+        warnings.simplefilter("error", UnchangedWarning)
+        with enable():
+            assert "shfl.sync" not in cases.scatter("i32").compile(blackwell).asm["ptx"]
+            assert "gfx1151" in cases.scatter("i32").compile(radeon).asm["amdgcn"]
+        with enable(options={"merge-lanes": "on"}):
+            ptx = cases.scatter("i32").compile(blackwell).asm["ptx"]
+    assert ".target sm_120a" in ptx and "shfl.sync" in ptx
 
 
 @pytest.mark.parametrize(

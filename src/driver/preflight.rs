@@ -3,7 +3,7 @@
 use super::{Driver, session::Stop};
 use crate::{Format, OptionError, Pass, Target};
 use mlir_atomics_conversions::import::{julia, llvm};
-use mlir_atomics_ir::Op;
+use mlir_atomics_ir::{Op, Type};
 
 pub struct Preflight {
     format: Option<Format>,
@@ -37,7 +37,15 @@ impl Preflight {
         {
             return Err(Stop::WrongCall(OptionError(problem)));
         }
-        if self.format.is_none() || self.imports {
+        if self.format.is_none() {
+            return Ok(());
+        }
+        if let Some(cast) = module.collect(changes_width).first() {
+            let message = "'llvm.bitcast' needs two types of the same width";
+            cast.location().emit_error(message);
+            return Err(Stop::Reported);
+        }
+        if self.imports {
             return Ok(());
         }
         // Later, these could not be told from the LLVM atomics that we make ourselves.
@@ -78,6 +86,14 @@ impl Preflight {
         (Pass::ALL.iter().copied())
             .find(|pass| pass.default_target().is_some() && pass.takes(target))
     }
+}
+
+/// MLIR's verifier lets such a cast pass, and LLVM's does not say where it is.
+fn changes_width(op: Op) -> bool {
+    let width = |ty: Type| ty.int_width().or_else(|| ty.float_width());
+    op.name() == "llvm.bitcast"
+        && (width(op.operand(0).ty()).zip(width(op.result(0).ty())))
+            .is_some_and(|(from, to)| from != to)
 }
 
 fn names_a_target(op: Op) -> bool {

@@ -86,10 +86,12 @@ fn plans_match_the_code(chip: &str, promises: Option<&str>) {
 
 #[test]
 fn what_is_planned_as_native_is_native() {
-    for chip in Target::names()
-        .iter()
-        .filter(|name| name.starts_with("gfx"))
-    {
+    // The others have the rows of one of these.
+    let sample = "gfx908 gfx90a gfx942 gfx950 gfx1030 gfx1100 gfx1200 gfx1201 gfx1250";
+    let takes_all = std::env::var_os("ALL_CHIPS").is_some();
+    let is_chosen = |name: &&String| takes_all || sample.contains(name.as_str());
+    let names = Target::names();
+    for chip in (names.iter().filter(|name| name.starts_with("gfx"))).filter(is_chosen) {
         for promises in [None, Some("coarse_grained"), Some("not_remote")] {
             plans_match_the_code(chip, promises);
         }

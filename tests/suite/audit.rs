@@ -117,13 +117,20 @@ fn cache_behaviour(assembly: &str) -> BTreeMap<String, Vec<String>> {
     functions
 }
 
-fn sweep(chip: &str) {
-    let [global, buffer] =
-        [1, 7].map(|space| cache_behaviour(&audited("amdgpu", chip, &module(space, false, true))));
+/// Audits the functions whose names end in `ending`.
+fn sweep(chip: &str, ending: &str) {
+    let audited = |space, is_busy, with_loops| {
+        let all = module(space, is_busy, with_loops);
+        let functions = all.split_inclusive("llvm.return\n}\n");
+        let chosen = functions.filter(|text| text.contains(&format!("{ending}(%p:")));
+        audited("amdgpu", chip, &String::from_iter(chosen))
+    };
+    let [global, buffer] = [1, 7].map(|space| cache_behaviour(&audited(space, false, true)));
     // This comparison owes nothing to the table's cache bits: LLVM chose the global ones.
     let single = statements("", false);
     assert_eq!(single.len(), 126);
-    for name in single.iter().map(|(name, _)| name).chain(global.keys()) {
+    let names = single.iter().map(|(name, _)| name).chain(global.keys());
+    for name in names.filter(|name| name.ends_with(ending)) {
         // A fence may do more than the ordering on a global instruction would.
         let mut offered = buffer[name].iter();
         let has_all = global[name]
@@ -136,9 +143,9 @@ fn sweep(chip: &str) {
         );
     }
     for space in [0, 1, 3, 7] {
-        audited("amdgpu", chip, &module(space, true, true));
+        audited(space, true, true);
     }
-    let private = audited("amdgpu", chip, &module(5, false, false));
+    let private = audited(5, false, false);
     assert!(!private.contains("_atomic_"), "{private}");
 }
 
@@ -146,18 +153,43 @@ macro_rules! sweeps {
     ($($chip:ident)*) => {
         $(#[test]
         fn $chip() {
-            sweep(stringify!($chip));
+            sweep(stringify!($chip), "");
         })*
-
-        #[test]
-        fn every_chip_is_swept() {
-            let mut chips = Target::names();
-            chips.retain(|name| name.starts_with("gfx"));
-            assert_eq!(chips, [$(stringify!($chip)),*]);
-        }
     };
 }
 sweeps!(gfx90a gfx942 gfx950 gfx1030 gfx1100 gfx1200 gfx1201 gfx1250);
+
+/// A mode changes only workgroup scope.
+#[test]
+fn modes_and_other_chips_pass() {
+    for (target, scope) in [
+        ("gfx90a:tgsplit+", "workgroup"),
+        ("gfx9-4-generic:tgsplit+:xnack-", "workgroup"),
+        ("gfx1151:cumode+:wavefrontsize64+", "workgroup"),
+        ("gfx12-generic:cumode+", "workgroup"),
+        ("gfx908", "system"),
+        ("gfx10-1-generic", "device"),
+    ] {
+        sweep(target, scope);
+    }
+}
+
+/// This takes minutes, so it waits for `ALL_CHIPS=1`.
+#[test]
+fn every_chip_passes_in_every_mode() {
+    if std::env::var_os("ALL_CHIPS").is_none() {
+        return;
+    }
+    for chip in Target::names().iter().filter(|it| it.starts_with("gfx")) {
+        sweep(chip, "");
+        for features in ["tgsplit+", "cumode+", "wavefrontsize64+", "sramecc-:xnack+"] {
+            let target = format!("{chip}:{features}").parse::<Target>();
+            if let Some(name) = target.ok().map(|it| it.to_string()).filter(|it| it != chip) {
+                sweep(&name, "workgroup");
+            }
+        }
+    }
+}
 
 #[test]
 fn x86_and_ptx_pass() {
@@ -254,11 +286,9 @@ fn a_wrong_encoding_of_ours_fails() {
 #[test]
 fn the_audit_leaves_the_code_as_it_is() {
     let source = include_str!("../../snapshots/loops.mlir");
-    for (family, target) in [
-        ("amdgpu", "gfx942"),
-        ("x86", "x86-64-v3"),
-        ("nvptx", "sm_90"),
-    ] {
+    // Metal's final code is made elsewhere.
+    for family in crate::support::families().filter(|family| family.name != "air") {
+        let (family, target) = (family.name, family.default_target);
         let plain = opt(
             &[&format!("--convert-atomic-to-{family}"), "--emit=asm"],
             source,

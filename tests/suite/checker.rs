@@ -1,5 +1,7 @@
 //! `dialect-check`: its models agree with published verdicts, and it finds a table's faults.
 
+mod aarch64;
+
 use crate::support::{Missing, Run, assert_contains, repository, run, skip};
 use std::{collections::HashMap, env, fs, path::Path, process::Command};
 use tempfile::NamedTempFile;
@@ -35,6 +37,7 @@ fn our_own_tests_have_their_verdicts() {
         ("scoped", "two-devices-count", "holds"),
         ("tso", "x86-one-fence", "holds"),
         ("ptx", "ptx-fenced-flag", "fails"),
+        ("aarch64", "arm-ticket", "holds"),
     ] {
         assert_eq!(
             check(&["litmus", "--model", model, &own(name)]).success(),
@@ -56,6 +59,7 @@ fn the_models_agree_with_the_published_corpus() {
         ("x86", "tso", 130),
         ("ptx", "ptx", 88),
         ("opencl", "scoped", 56),
+        ("aarch64", "aarch64", 150),
     ] {
         let folder = Path::new(&corpus).join(folder);
         let table = fs::read_to_string(folder.join("expected.csv")).unwrap();
@@ -100,6 +104,9 @@ fn the_models_agree_with_the_published_corpus() {
 fn a_sample_finds_no_counterexample_on_any_modelled_target() {
     for target in [
         "x86-64-v3",
+        "armv8.0",
+        "neoverse-n1",
+        "neoverse-v2",
         "sm_90",
         "sm_70",
         "gfx942",

@@ -1,6 +1,7 @@
 //! Merged lanes, run on the host: their updates must be those of some serial order, and fewer.
 
 mod contention;
+mod waves;
 
 use crate::support::{
     differential::Format,

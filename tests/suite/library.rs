@@ -152,7 +152,7 @@ fn errors_are_values_with_positions() {
 fn plan_refuses_what_no_op_can_say() {
     let (load, store) = (Query::load("i32").unwrap(), Query::store("i32").unwrap());
     let lanes = Query::cmpxchg("vector<2xi16>").unwrap();
-    for target in ["x86-64", "sm_90", "gfx942", "metal-4.1"] {
+    for target in crate::support::families().map(|family| family.default_target) {
         let plan = |query| mlir_atomics::plan(query, &target.parse().unwrap(), &Options::default());
         for (query, reason) in [
             (load.ordering(Ordering::Release), "a load cannot release"),

@@ -1,5 +1,6 @@
 //! Tests that run the tools as a user does. They share one binary, to keep linking short.
 
+mod aarch64;
 mod against_llc;
 mod amdgpu;
 mod analysis;
@@ -7,6 +8,7 @@ mod audit;
 mod bad_input;
 mod blocks;
 mod checker;
+mod chips;
 #[cfg(target_arch = "x86_64")]
 mod combining;
 mod command_line;

@@ -9,6 +9,7 @@ mod cooperation;
 mod examples;
 mod lavapipe;
 mod math;
+mod merged;
 mod spellings;
 mod updates;
 
@@ -22,6 +23,7 @@ pub fn all_cases() -> Vec<Case> {
         control::cases,
         cooperation::cases,
         combined::cases,
+        merged::cases,
         math::cases,
     ];
     Vec::from_iter(families.into_iter().flat_map(|cases| cases()))

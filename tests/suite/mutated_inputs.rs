@@ -170,6 +170,11 @@ fn x86() {
 }
 
 #[test]
+fn aarch64() {
+    check("--convert-atomic-to-aarch64", "--emit=asm", 6000);
+}
+
+#[test]
 fn nvptx() {
     check("--convert-atomic-to-nvptx", "--emit=asm", 4000);
 }

@@ -9,6 +9,8 @@ pub mod host_air;
 pub mod host_gpu;
 mod library;
 pub mod metallib;
+#[cfg(target_arch = "x86_64")]
+pub mod qemu;
 mod run;
 
 pub use library::Library;

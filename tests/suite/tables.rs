@@ -13,7 +13,7 @@ use mlir_atomics_dialects::{Merging, Operation, Query};
 use mlir_atomics_ir::{Shape, ValueType};
 use std::collections::BTreeSet;
 
-const TYPES: &str = "i4 i8 i32 i64 i128 i256 index !llvm.ptr f16 bf16 f32 f64 vector<1xf32> vector<3xi8> \
+const TYPES: &str = "i4 i8 i32 i64 i128 i256 index !llvm.ptr f16 bf16 f32 f64 f128 vector<1xf32> vector<3xi8> \
     vector<2xi8> vector<2xf16> vector<2xbf16> vector<8xf16> vector<2xf32> vector<4xf32> vector<8xf32> vector<2xi32>";
 
 /// Each operation on each type, in each space, and with each further fact alone or with promises.
@@ -130,6 +130,7 @@ fn queries() -> Vec<Query> {
                         ..base
                     },
                     Query {
+                        promises: promises(&[Promise::Reassoc]),
                         merging: Merging::Auto,
                         ..base
                     },
@@ -157,11 +158,25 @@ fn queries() -> Vec<Query> {
 fn every_legality_row_decides_something() {
     let (queries, settings) = (queries(), internal::settings(&Options::default()));
     let (mut all, mut used) = (BTreeSet::new(), BTreeSet::new());
-    for name in [Target::names(), vec!["metal-4.0,gpu=apple7".into()]].concat() {
+    let mut seen = BTreeSet::new();
+    for name in [
+        Target::names(),
+        vec![
+            "metal-4.0,gpu=apple7".into(),
+            "apple-m1,os=macos".into(),
+            "sm_90,ptx=78".into(),
+        ],
+    ]
+    .concat()
+    {
         let planner = Planner::new(
             internal::target(&name.parse::<Target>().unwrap()),
             &settings.plan,
         );
+        // Many chips look the same to the tables.
+        if !seen.insert(format!("{:?}", planner.facts())) {
+            continue;
+        }
         all.extend(
             planner
                 .target

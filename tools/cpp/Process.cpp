@@ -20,31 +20,14 @@ void atomicsKeepChildStatuses() { std::signal(SIGCHLD, SIG_DFL); }
 }
 
 // Upstream and lld start every back end. With these in place of the real functions, the linker
-// leaves out those that no target uses. SPIRV stays, for upstream's gpu-module-to-binary.
+// leaves out those that no target uses, which build.rs lists.
 #define LEAVE_OUT(NAME)                                                                            \
   void LLVMInitialize##NAME##TargetInfo() {}                                                       \
   void LLVMInitialize##NAME##Target() {}                                                           \
   void LLVMInitialize##NAME##TargetMC() {}                                                         \
   void LLVMInitialize##NAME##AsmPrinter() {}                                                       \
   void LLVMInitialize##NAME##AsmParser() {}
-LEAVE_OUT(AArch64)
-LEAVE_OUT(ARM)
-LEAVE_OUT(AVR)
-LEAVE_OUT(BPF)
-LEAVE_OUT(Hexagon)
-LEAVE_OUT(Lanai)
-LEAVE_OUT(LoongArch)
-LEAVE_OUT(M68k)
-LEAVE_OUT(Mips)
-LEAVE_OUT(MSP430)
-LEAVE_OUT(PowerPC)
-LEAVE_OUT(RISCV)
-LEAVE_OUT(Sparc)
-LEAVE_OUT(SystemZ)
-LEAVE_OUT(VE)
-LEAVE_OUT(WebAssembly)
-LEAVE_OUT(XCore)
-LEAVE_OUT(Xtensa)
+#include "UnusedBackEnds.inc"
 
 #ifdef __GLIBC__
 /// The only function of glibc 2.36 that LLVM calls. With our own, the tools run on glibc 2.34.

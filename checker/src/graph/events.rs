@@ -25,19 +25,8 @@ pub struct Events<'t> {
 
 impl<'t> Events<'t> {
     pub fn new(test: &'t Test, traces: &[&Trace]) -> Self {
-        let initial = |(location, &(_, value))| {
-            (
-                None,
-                Event {
-                    kind: Kind::Write,
-                    location,
-                    value,
-                    mode: None,
-                    is_locked: false,
-                    depends_on: 0,
-                },
-            )
-        };
+        let initial =
+            |(location, &(_, value))| (None, Event::new(Kind::Write, location, value, None));
         let mut all: Vec<(Option<usize>, Event)> =
             test.locations.iter().enumerate().map(initial).collect();
         for (thread, trace) in traces.iter().enumerate() {
@@ -47,6 +36,7 @@ impl<'t> Events<'t> {
                     Some(thread),
                     Event {
                         depends_on: event.depends_on << first,
+                        kept_before: event.kept_before << first,
                         ..*event
                     },
                 )
@@ -76,9 +66,7 @@ impl<'t> Events<'t> {
             same_location: Relation::of(size, |a, b| {
                 all[a].1.kind != Kind::Fence && all[a].1.location == all[b].1.location
             }),
-            rmw: Relation::of(size, |a, b| {
-                a + 1 == b && all[b].1.is_locked && all[b].1.kind == Kind::Write
-            }),
+            rmw: Relation::of(size, |a, b| a < b && all[b].1.completes(b - a)),
             dep: Relation::from_rows(size, |write| all[write].1.depends_on).inverse(),
             inclusive: Relation::of(size, |a, b| {
                 same_thread(a, b) || (reaches(a, b) && reaches(b, a))
@@ -138,7 +126,9 @@ impl<'t> Events<'t> {
             let text = match event.kind {
                 Kind::Read => access("read"),
                 Kind::Write => access("write"),
-                Kind::Fence => format!("fence: {mode}"),
+                Kind::Fence => {
+                    (event.barrier).map_or(format!("fence: {mode}"), |own| own.to_string())
+                }
             };
             (*thread, text)
         };

@@ -1,5 +1,7 @@
 //! The axiomatic models: enumerates execution graphs, and keeps those that a model allows.
 
+mod aarch64;
+mod dependencies;
 mod events;
 mod ptx;
 mod rc11;
@@ -7,7 +9,7 @@ mod relation;
 mod traces;
 mod tso;
 
-use crate::{Budget, Test, TooLarge, Witness, program::Outcome};
+use crate::{Budget, Test, TooLarge, Unjudged, Witness, program::Outcome};
 use events::Events;
 use itertools::Itertools;
 use relation::{MAX_EVENTS, Relation, Set, members};
@@ -23,6 +25,7 @@ pub enum Model {
     Scoped,
     Tso,
     Ptx,
+    Aarch64,
 }
 
 impl Model {
@@ -53,9 +56,14 @@ struct Allowed {
 pub type Visitor<'v> = &'v mut dyn FnMut(Outcome, bool, &dyn Fn() -> Witness);
 
 /// Visits every execution that the model allows.
-pub fn explore(test: &Test, model: Model, visit: Visitor) -> Result<(), TooLarge> {
+pub fn explore(test: &Test, model: Model, visit: Visitor) -> Result<(), Unjudged> {
     let mut budget = Budget::new();
-    let traces = traces::traces(test, &mut budget)?;
+    let mut traces = traces::traces(test, &mut budget)?;
+    if model == Model::Aarch64 {
+        for (thread, traces) in test.threads.iter().zip(&mut traces) {
+            *traces = aarch64::with_kept_orders(thread, traces, &mut budget)?;
+        }
+    }
     // PTX lets RMWs that are not in each other's scope read the same write.
     let everyone = (1 << test.threads.len()) - 1;
     let rmws_are_whole = model != Model::Ptx
@@ -79,7 +87,7 @@ pub fn explore(test: &Test, model: Model, visit: Visitor) -> Result<(), TooLarge
         if test.locations.len() + chosen.iter().map(|trace| trace.events.len()).sum::<usize>()
             > MAX_EVENTS
         {
-            return Err(TooLarge);
+            return Err(TooLarge.into());
         }
         let events = Events::new(test, &chosen);
         let mut by_location = Vec::new();
@@ -109,8 +117,12 @@ pub fn explore(test: &Test, model: Model, visit: Visitor) -> Result<(), TooLarge
                 }
                 Model::Tso => Vec::from_iter(tso::judge(&events, &choice)),
                 Model::Ptx => ptx::judge(&events, &choice, &mut budget)?,
+                Model::Aarch64 => Vec::from_iter(aarch64::judge(&events, &choice)),
             };
             for Allowed { co, is_racy } in executions {
+                if let Some(fault) = chosen.iter().find_map(|trace| trace.fault) {
+                    return Err(Unjudged::Fault(fault));
+                }
                 let finals = |location| {
                     Vec::from_iter(
                         events
@@ -145,9 +157,7 @@ fn reads_are_written(test: &Test, traces: &[&Trace], rmws_are_whole: bool) -> bo
             let writes = events().filter(|event| is_like(event, Kind::Write)).count()
                 + usize::from(test.locations[read.location].1 == read.value);
             // Only one RMW can follow a write.
-            let is_rmw = |pair: &&[Event]| {
-                is_like(&pair[0], Kind::Read) && pair[1].is_locked && pair[1].kind == Kind::Write
-            };
+            let is_rmw = |pair: &&[Event]| is_like(&pair[0], Kind::Read) && pair[1].completes(1);
             let rmws = || {
                 traces
                     .iter()
@@ -204,11 +214,17 @@ fn coherent_choices(
     let mut choices = Vec::new();
     for order in orientations(writes & !(1 << location), &ordered, &before, budget)? {
         let co = (order | after_initial).closure();
-        for chosen in sources
-            .iter()
-            .map(|writes| writes.iter())
-            .multi_cartesian_product()
-        {
+        // Many writes may hold one value, but an RMW reads only the last one before its own.
+        let candidates = reads.iter().zip(&sources).map(|(&read, sources)| {
+            let is_whole = model != Model::Ptx && events.rmw.row(read) >> read == 0b10;
+            let precedes = |write: usize| co.row(write) == co.row(read + 1) | 1 << (read + 1);
+            Vec::from_iter(
+                sources
+                    .iter()
+                    .filter(|&&write| !is_whole || precedes(write)),
+            )
+        });
+        for chosen in candidates.multi_cartesian_product() {
             budget.spend(size)?;
             let mut choice = Choice {
                 rf: Relation::empty(size),
@@ -228,7 +244,8 @@ fn coherent_choices(
 
 fn is_coherent(events: &Events, choice: &Choice, ordered: &Relation) -> bool {
     let (fr, co) = (choice.fr() & *ordered, choice.co & *ordered);
-    (events.rmw & fr.then(&co)).is_empty()
+    // A thread's own store may come between its exclusive load and store.
+    (events.rmw & fr.then(&(co - events.po))).is_empty()
         && ((choice.rf & *ordered) | fr | co | (events.po & events.same_location)).is_acyclic()
 }
 

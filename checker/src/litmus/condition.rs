@@ -74,6 +74,7 @@ impl Formula {
             let mut slot = |place| reader.slot(place).inspect(|&slot| slots.push(slot));
             let test = match right.as_rule() {
                 Rule::number => Self::Is(slot(&left)?, number(&right)?),
+                Rule::pointee => Self::Is(slot(&left)?, reader.address(&right)?),
                 _ => Self::Same(slot(&left)?, slot(&right)?),
             };
             return Ok(if relation.as_str() == "!=" {

@@ -1,11 +1,12 @@
-//! Litmus files in herd's style: C, OpenCL, x86 and PTX.
+//! Litmus files in herd's style: C, OpenCL, x86, PTX and AArch64.
 
+mod aarch64;
 mod c;
 mod condition;
 mod reader;
 mod table;
 
-use crate::{Model, Test, TooLarge, graph};
+use crate::{Fault, Model, Test, Unjudged, graph};
 use condition::Condition;
 use pest::{Parser, error::LineColLocation};
 use reader::{Reader, Slot};
@@ -52,9 +53,20 @@ impl Error {
     }
 }
 
-impl From<TooLarge> for Error {
-    fn from(error: TooLarge) -> Self {
-        Self::whole(error)
+impl From<Unjudged> for Error {
+    fn from(error: Unjudged) -> Self {
+        match error {
+            Unjudged::TooLarge(error) => Self::whole(error),
+            Unjudged::Fault(Fault {
+                line,
+                column,
+                reason,
+            }) => Self {
+                line,
+                column,
+                message: reason.into(),
+            },
+        }
     }
 }
 
@@ -84,7 +96,7 @@ impl Litmus {
             let (LineColLocation::Pos((line, column)) | LineColLocation::Span((line, column), _)) =
                 error.line_col;
             let message = format!(
-                "{}; litmus files are C, OPENCL, X86 or PTX, without loops, arrays or barriers",
+                "{}; litmus files are C, OPENCL, X86, PTX or AArch64, without loops, arrays or barriers",
                 error.variant.message()
             );
             Error {
@@ -103,7 +115,9 @@ impl Litmus {
             .next()
             .unwrap_or_default()
             .into();
+        reader.is_aarch64 = language.as_rule() == Rule::arm_language;
         let models: &[Model] = match language.as_str() {
+            _ if reader.is_aarch64 => &[Model::Aarch64],
             "PTX" => &[Model::Ptx],
             "X86" | "X86_64" => &[Model::Tso],
             _ => &[Model::Rc11, Model::Scoped],

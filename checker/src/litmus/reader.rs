@@ -1,12 +1,14 @@
 //! What reading any language's test shares: threads, names and numbers.
 
-use super::{Error, MAX_EVENTS, MAX_THREADS, Pair, Rule, next};
-use crate::program::{Instruction, Operand, Place, Test, Thread, Word};
+use super::{Error, MAX_EVENTS, MAX_THREADS, Pair, Rule, aarch64, next};
+use crate::program::{Instruction, Operand, Place, Pointer, Test, Thread, Word};
 use indexmap::IndexMap;
 
 #[derive(Default)]
 pub struct Reader {
     pub test: Test,
+    /// Each thread has Arm's registers, and a value may be a location's address.
+    pub is_aarch64: bool,
     /// Each thread's named registers.
     names: Vec<IndexMap<String, usize>>,
     events: usize,
@@ -20,11 +22,11 @@ pub enum Slot {
 }
 
 pub fn number(pair: &Pair) -> Result<Word, Error> {
-    let value = pair
-        .as_str()
-        .parse::<i32>()
-        .map(i32::cast_unsigned)
-        .or_else(|_| pair.as_str().parse());
+    let text = pair.as_str();
+    let value = match text.strip_prefix("0x") {
+        Some(digits) => Word::from_str_radix(digits, 16),
+        None => (text.parse().map(i32::cast_unsigned)).or_else(|_| text.parse()),
+    };
     value.map_err(|_| Error::at(pair, "values are 32-bit integers"))
 }
 
@@ -63,15 +65,26 @@ impl Reader {
             ..Thread::default()
         });
         self.names.push(IndexMap::new());
+        if self.is_aarch64 {
+            for number in 0..aarch64::REGISTERS {
+                self.register(index, &format!("X{number}"));
+            }
+        }
         Ok(())
     }
 
     pub fn read_initial_values(&mut self, init: Pair) -> Result<(), Error> {
         for entry in init.into_inner() {
             let mut parts = Vec::from_iter(entry.into_inner());
-            let value = parts
-                .pop_if(|last| last.as_rule() == Rule::number)
-                .map_or(Ok(0), |value| number(&value))?;
+            let is_value = |last: &mut Pair| matches!(last.as_rule(), Rule::number | Rule::pointee);
+            let value = match parts.pop_if(is_value) {
+                Some(pointee) if pointee.as_rule() == Rule::pointee => {
+                    self.location(&next(&mut pointee.clone().into_inner()))?;
+                    self.address(&pointee)?
+                }
+                Some(value) => number(&value)?,
+                None => 0,
+            };
             let place = next(&mut parts.into_iter().rev());
             if place.as_rule() == Rule::register {
                 let (thread, name) = self.thread_and_name(&place)?;
@@ -88,10 +101,28 @@ impl Reader {
     fn thread_and_name(&self, register: &Pair) -> Result<(usize, String), Error> {
         let mut parts = register.clone().into_inner();
         let thread = number(&next(&mut parts))? as usize;
-        match thread < self.test.threads.len() {
-            true => Ok((thread, canonical(next(&mut parts).as_str()))),
-            false => Err(Error::at(register, format!("there is no thread P{thread}"))),
+        if thread >= self.test.threads.len() {
+            return Err(Error::at(register, format!("there is no thread P{thread}")));
         }
+        let name = next(&mut parts);
+        match (self.is_aarch64, aarch64::register_number(name.as_str())) {
+            (false, _) => Ok((thread, canonical(name.as_str()))),
+            (true, Some(number)) => Ok((thread, format!("X{number}"))),
+            (true, None) => Err(Error::at(&name, "this must be a W or X register")),
+        }
+    }
+
+    /// The value of a pointer to a location.
+    pub fn address(&self, pointee: &Pair) -> Result<Word, Error> {
+        if !self.is_aarch64 {
+            return Err(Error::at(
+                pointee,
+                "only in AArch64 can a value be an address",
+            ));
+        }
+        let name = next(&mut pointee.clone().into_inner());
+        let location = self.find_location(&name).map(Pointer::address_of);
+        location.ok_or_else(|| Error::at(&name, format!("the test has no {}", name.as_str())))
     }
 
     pub fn register(&mut self, thread: usize, name: &str) -> usize {

@@ -1,7 +1,9 @@
-//! Tests in x86 and PTX, which have a column for each thread.
+//! Tests in x86, PTX and AArch64, which have a column for each thread.
 
 use super::{
-    Error, Pair, Rule, next,
+    Error, Pair, Rule,
+    aarch64::Assembly,
+    next,
     reader::{Reader, number},
 };
 use crate::program::{Action, Instruction, Mode, Operand, Operator, TestAccess, Thread};
@@ -30,22 +32,13 @@ pub fn read<'t>(
             thread,
             jumps: Vec::new(),
         };
-        for cell in rows
-            .iter()
-            .filter_map(|row| row.clone().into_inner().nth(thread))
-        {
-            let mut parts = cell.into_inner();
-            let Some(first) = parts.next() else { continue };
-            let mut operands = Vec::from_iter(parts);
-            match (first.as_rule(), language) {
-                (Rule::label, _) => column.label(next(&mut first.into_inner()).as_str()),
-                (_, "PTX") => column.ptx(&first, &operands)?,
-                (_, "X86") => column.x86(&first, &operands)?,
-                _ => {
-                    operands.reverse();
-                    column.x86(&first, &operands)?;
-                }
-            }
+        let mut cells = (rows.iter()).filter_map(|row| row.clone().into_inner().nth(thread));
+        if column.reader.is_aarch64 {
+            let mut assembly = Assembly::new(column);
+            cells.try_for_each(|cell| assembly.cell(cell))?;
+            column = assembly.column;
+        } else {
+            cells.try_for_each(|cell| column.cell(language, cell))?;
         }
         if let Some((label, _)) = column.jumps.first() {
             return Err(Error::at(
@@ -57,14 +50,14 @@ pub fn read<'t>(
     Ok(())
 }
 
-struct Column<'r, 't> {
+pub struct Column<'r, 't> {
     reader: &'r mut Reader,
     thread: usize,
     /// The jumps whose labels are still to come.
     jumps: Vec<(Pair<'t>, usize)>,
 }
 
-fn unknown(opcode: &Pair) -> Error {
+pub fn unknown(opcode: &Pair) -> Error {
     Error::at(
         opcode,
         format!(
@@ -75,11 +68,40 @@ fn unknown(opcode: &Pair) -> Error {
 }
 
 impl<'t> Column<'_, 't> {
-    fn code(&mut self) -> &mut Thread {
+    fn cell(&mut self, language: &str, cell: Pair<'t>) -> Result<(), Error> {
+        let mut parts = cell.into_inner();
+        let Some(first) = parts.next() else {
+            return Ok(());
+        };
+        let mut operands = Vec::from_iter(parts);
+        match (first.as_rule(), language) {
+            (Rule::label, _) => self.label(next(&mut first.into_inner()).as_str()),
+            (_, "PTX") => self.ptx(&first, &operands)?,
+            (_, "X86") => self.x86(&first, &operands)?,
+            _ => {
+                operands.reverse();
+                self.x86(&first, &operands)?;
+            }
+        }
+        Ok(())
+    }
+
+    /// Adds an access or a fence.
+    pub fn push(&mut self, source: &Pair, instruction: Instruction) -> Result<(), Error> {
+        self.reader.push(self.thread, source, instruction)
+    }
+
+    /// Adds a jump to a label that is still to come.
+    pub fn jump(&mut self, when: Operand, label: &Pair<'t>) {
+        let jump = self.code().jump(when);
+        self.jumps.push((label.clone(), jump));
+    }
+
+    pub fn code(&mut self) -> &mut Thread {
         &mut self.reader.test.threads[self.thread]
     }
 
-    fn label(&mut self, name: &str) {
+    pub fn label(&mut self, name: &str) {
         for (_, jump) in self
             .jumps
             .extract_if(.., |(label, _)| label.as_str() == name)
@@ -127,8 +149,7 @@ impl<'t> Column<'_, 't> {
             self.reader.location(&name)?,
             result.map(|register| self.register(register)).transpose()?,
         );
-        self.reader.push(
-            self.thread,
+        self.push(
             address,
             Instruction::Access(TestAccess::new(location, action, result, mode)),
         )
@@ -147,11 +168,7 @@ impl<'t> Column<'_, 't> {
             opcode.as_str().to_lowercase().trim_end_matches(['l', 'q']),
             operands,
         ) {
-            ("mfence", []) => self.reader.push(
-                self.thread,
-                opcode,
-                Instruction::Fence(mode(Ordering::SeqCst)),
-            ),
+            ("mfence", []) => self.push(opcode, Instruction::Fence(mode(Ordering::SeqCst))),
             ("mov", [to, from]) if is_memory(from) => {
                 self.access(from, Action::Load, Some(to), relaxed)
             }
@@ -198,10 +215,7 @@ impl<'t> Column<'_, 't> {
             ("st", [], [to, from], _) => self
                 .value(from)
                 .and_then(|value| self.access(to, Action::Store(value), None, mode)),
-            ("fence", [], [], Some(mode)) => {
-                self.reader
-                    .push(self.thread, opcode, Instruction::Fence(mode))
-            }
+            ("fence", [], [], Some(mode)) => self.push(opcode, Instruction::Fence(mode)),
             ("atom", ["cas"], [to, address, expected, new], Some(Mode { order, .. })) => {
                 let action = Action::Cmpxchg {
                     expected: self.value(expected)?,
@@ -228,8 +242,7 @@ impl<'t> Column<'_, 't> {
             (name @ ("beq" | "bne"), [], [left, right, label], None) => {
                 let (left, right) = (self.value(left)?, self.value(right)?);
                 let taken = self.code().compute(operator(name)?, left, right);
-                let jump = self.code().jump(taken);
-                self.jumps.push((label.clone(), jump));
+                self.jump(taken, label);
                 Ok(())
             }
             _ => Err(unknown(opcode)),

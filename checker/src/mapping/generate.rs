@@ -35,6 +35,9 @@ const SHAPES: [(&str, &str); 21] = [
     ("IRIW", "Wx | Wy | Rx Ry | Ry Rx"),
 ];
 
+/// More compare-exchange loops than this give a test too many executions.
+const MAX_LOOPS: usize = 2;
+
 /// Random orderings would seldom forbid anything, so most tests follow one style.
 #[derive(Clone, Copy, PartialEq)]
 enum Style {
@@ -83,9 +86,20 @@ impl Generator {
         // Each byte access becomes a loop somewhere, and many loops make a test slow.
         let storage = match self.below(if columns.len() == 2 { 8 } else { 1 }) {
             1 => Storage::Bytes,
+            // AArch64 has instructions for bytes, and orders 128 bits in other ways than fewer.
+            // Every RMW of 128 bits is a loop.
+            _ if matches!(self.semantics, Semantics::Aarch64(_))
+                && shape.matches('U').count() <= MAX_LOOPS =>
+            {
+                Storage::Wide(self.below(1 << test.locations.len()) as u8)
+            }
             2 if !shape.contains('w') => Storage::SharedWord,
             _ => Storage::Words,
         };
+        let wide_additions: usize = (test.locations.iter().enumerate())
+            .filter(|&(location, _)| storage.is_wide(location))
+            .map(|(_, (name, _))| shape.matches(&format!("U{name}")).count())
+            .sum();
         let sharers = |names: &str| {
             (0..columns.len())
                 .filter(|&thread| columns[thread].contains(|name| names.contains(name)))
@@ -117,7 +131,7 @@ impl Generator {
             storage,
             scopes,
             writes: [0; 3],
-            loops_left: 2,
+            loops_left: MAX_LOOPS - wide_additions,
             generator: self,
         };
         test.threads
@@ -175,6 +189,7 @@ struct Writer<'g> {
     /// The narrowest scope that keeps each location free of races.
     scopes: [Scope; 3],
     writes: [u32; 3],
+    /// Besides those that the shape's own additions need.
     loops_left: usize,
 }
 
@@ -235,7 +250,8 @@ impl Writer<'_> {
             Operand::Constant(0),
         );
         let must_update = is_write && self.storage == Storage::SharedWord;
-        let form = if letter.is_ascii_lowercase() {
+        let is_wide = self.storage.is_wide(location);
+        let form = if letter.is_ascii_lowercase() || (is_wide && self.loops_left == 0) {
             0
         } else {
             self.generator.below(8)
@@ -279,8 +295,10 @@ impl Writer<'_> {
             *failure = order.without_write();
         }
         let is_update = !matches!(action, Action::Load | Action::Store(_));
-        let as_loop = is_update && self.loops_left > 0 && self.generator.rng.bool();
-        self.loops_left -= usize::from(as_loop);
+        let is_counted = is_wide && letter == b'U';
+        let as_loop = is_update && (is_counted || self.loops_left > 0) && self.generator.rng.bool();
+        let is_loop = as_loop || (is_wide && matches!(action, Action::Rmw(..)));
+        self.loops_left -= usize::from(is_loop && !is_counted);
         let mode = letter.is_ascii_uppercase().then(|| Mode {
             order,
             scope: self.scope(self.scopes[location]),

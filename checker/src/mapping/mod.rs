@@ -1,5 +1,6 @@
 //! Checks that a target's lowering of a test allows no outcome, and no hang, that the test forbids.
 
+mod aarch64;
 mod generate;
 mod lower;
 mod mutate;
@@ -12,7 +13,7 @@ pub use generate::Generator;
 pub use mutate::{Fate, Mutant, mutants};
 
 use crate::{
-    Model, Test, TooLarge, Witness, graph, machine,
+    Model, Test, Unjudged, Witness, graph, machine,
     program::{Outcome, Word},
 };
 use mlir_atomics::{Options, Target};
@@ -22,8 +23,17 @@ use rayon::prelude::*;
 use semantics::Semantics;
 use std::{collections::HashSet, fmt, sync::Arc};
 
-/// One target for each model, and for each way that Metal orders.
-pub const MODELLED_TARGETS: [&str; 5] = ["x86-64-v3", "sm_90", "gfx942", "metal-3.2", "metal-4.1"];
+/// One target for each model, and for each way that Metal and AArch64 order.
+pub const MODELLED_TARGETS: [&str; 8] = [
+    "x86-64-v3",
+    "armv8.0",
+    "neoverse-n1",
+    "neoverse-v2",
+    "sm_90",
+    "gfx942",
+    "metal-3.2",
+    "metal-4.1",
+];
 /// Tests are lowered together, so that each distinct atomic is planned once.
 const BATCH: usize = 50;
 
@@ -42,6 +52,14 @@ enum Storage {
     Bytes,
     /// The locations are the bytes of one word. Only RMWs write them.
     SharedWord,
+    /// The locations whose bits are set have 128 bits, and the others are words.
+    Wide(u8),
+}
+
+impl Storage {
+    fn is_wide(self, location: usize) -> bool {
+        matches!(self, Self::Wide(locations) if locations >> location & 1 == 1)
+    }
 }
 
 impl From<Test> for Case {
@@ -58,27 +76,27 @@ impl Case {
     fn address(&self, location: usize) -> Word {
         let location = location as Word;
         match self.storage {
-            Storage::Words => 4 * location,
+            Storage::Words | Storage::Wide(_) => 4 * location,
             Storage::Bytes => 4 * location + 1,
             Storage::SharedWord => location,
         }
     }
 
-    fn ty(&self) -> &'static str {
-        if self.storage == Storage::Words {
-            "i32"
-        } else {
-            "i8"
+    fn bits(&self, location: usize) -> u32 {
+        match self.storage {
+            Storage::Bytes | Storage::SharedWord => 8,
+            wide if wide.is_wide(location) => 128,
+            Storage::Words | Storage::Wide(_) => 32,
         }
+    }
+
+    fn ty(&self, location: usize) -> String {
+        format!("i{}", self.bits(location))
     }
 
     /// The lowered test's outcome, in terms of the source's locations.
     fn source_outcome(&self, outcome: Outcome) -> Outcome {
-        let mask = if self.storage == Storage::Words {
-            Word::MAX
-        } else {
-            0xff
-        };
+        let mask = if self.bits(0) == 8 { 0xff } else { Word::MAX };
         let value =
             |address: Word| outcome.memory[address as usize / 4] >> (address % 4 * 8) & mask;
         Outcome {
@@ -90,7 +108,7 @@ impl Case {
     }
 
     /// `None` if the test has a race, which leaves it no meaning to keep.
-    fn allowed_outcomes(&self) -> Result<Option<HashSet<Outcome>>, TooLarge> {
+    fn allowed_outcomes(&self) -> Result<Option<HashSet<Outcome>>, Unjudged> {
         let (mut outcomes, mut is_racy) = (HashSet::new(), false);
         graph::explore(&self.test, Model::Scoped, &mut |outcome, races, _| {
             outcomes.insert(outcome);
@@ -131,10 +149,7 @@ impl Checker {
             .map_err(|error| error.to_string())?;
         let mut settings = mlir_atomics::internal::settings(&options);
         settings.plan.mapping = table;
-        let semantics = Semantics::of(
-            &target.to_string(),
-            Self::planner_for(target, &settings).dialect(),
-        )?;
+        let semantics = Semantics::of(&target.to_string(), &Self::planner_for(target, &settings))?;
         Ok(Self {
             target: target.clone(),
             settings,
@@ -152,6 +167,13 @@ impl Checker {
 
     pub fn target(&self) -> &Target {
         &self.target
+    }
+
+    /// A table that was saved before the target came has no words for it.
+    pub fn is_in_table(&self) -> bool {
+        let planner = self.planner();
+        (planner.mapping.rows("order").iter())
+            .any(|row| row.settings.contains_key(planner.dialect()))
     }
 
     /// The name of the model that the target's code is judged by.
@@ -198,13 +220,12 @@ impl Checker {
                 found = Some((outcome, witness()));
             }
         };
-        let explored = match self.semantics {
-            Semantics::Graph(model) => {
-                graph::explore(&lowered, model, &mut |outcome, _, witness| {
-                    visit(Some(outcome), witness)
-                })
-            }
-            machine => machine::explore(&lowered, machine == Semantics::Gfx942, &mut visit),
+        let explored = match self.semantics.graph_model() {
+            Some(model) => graph::explore(&lowered, model, &mut |outcome, _, witness| {
+                visit(Some(outcome), witness)
+            }),
+            None => machine::explore(&lowered, self.semantics == Semantics::Gfx942, &mut visit)
+                .map_err(Unjudged::from),
         };
         let Some((outcome, execution)) = found else {
             return explored
@@ -212,10 +233,12 @@ impl Checker {
                 .map_err(|error| error.to_string());
         };
         let ends = |outcome| format!("can end with {}", case.test.describe(&outcome));
+        let types = (case.test.locations.iter().enumerate())
+            .map(|(location, (name, _))| format!("{name}: {}", case.ty(location)));
         let storage = format!(
-            "Each location is an {} in {} memory.",
-            case.ty(),
-            rows::space(case)
+            "In {} memory, {}",
+            rows::space(case),
+            Vec::from_iter(types).join(", ")
         );
         Ok(Verdict::Failed(Box::new(Counterexample {
             name: case.test.name.clone(),

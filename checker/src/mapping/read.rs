@@ -12,7 +12,7 @@ pub fn assemble(case: &Case, mut threads: Vec<Thread>) -> Test {
         (thread.place, thread.named) = (source.place, source.named.clone());
     }
     let locations = match case.storage {
-        Storage::Words => case.test.locations.clone(),
+        Storage::Words | Storage::Wide(_) => case.test.locations.clone(),
         Storage::Bytes => case
             .test
             .locations
@@ -35,6 +35,7 @@ pub fn thread_code(semantics: Semantics, case: &Case, function: Op) -> Result<Th
         .map_or(0, |signature| signature.1.len());
     let mut reader = Reader {
         semantics,
+        in_buffer: case.in_buffer,
         thread: Thread {
             registers: results,
             ..Thread::default()
@@ -79,6 +80,7 @@ pub fn thread_code(semantics: Semantics, case: &Case, function: Op) -> Result<Th
 
 struct Reader {
     semantics: Semantics,
+    in_buffer: bool,
     thread: Thread,
     values: FxHashMap<Value, Operand>,
 }
@@ -173,8 +175,8 @@ impl Reader {
             op.result(0),
             Vec::from_iter(op.operands().iter().map(|value| self.values[value])),
         );
-        // Only a buffer's descriptor is this wide. The model has no bounds, so it reads as zeros.
-        if width(result) > 64 {
+        // This is a buffer's descriptor. The model has no bounds, so it reads as zeros.
+        if self.in_buffer && width(result) > 64 {
             return Some(Operand::Constant(0));
         }
         let mut apply = |operator, left, right| self.thread.compute(operator, left, right);

@@ -45,7 +45,7 @@ pub fn queries(case: &Case) -> impl Iterator<Item = Query> {
                 ordering,
                 scope,
                 space: space(case),
-                ..Query::new(operation, case.ty().parse().ok()?)
+                ..Query::new(operation, case.ty(access.location).parse().ok()?)
             })
         })
 }

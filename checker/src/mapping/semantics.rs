@@ -1,26 +1,29 @@
 //! What each target's ops mean in its model. This is written from the targets' manuals and
 //! reports, and reads nothing from the mapping table, which it is there to check.
 
+use super::aarch64::Cpu;
 use crate::{
     Model,
     litmus::ptx_mode,
     program::{Action, CacheStep, Instruction, Mode, Operand, Operator, TestAccess, Thread},
 };
+use mlir_atomics_conversions::plan::Planner;
 use mlir_atomics_dialects::{Ordering, Scope};
 use mlir_atomics_ir::Op;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Semantics {
     Graph(Model),
+    Aarch64(Cpu),
     Gfx942,
     Metal,
 }
 
-fn word(op: Op, attribute: &str) -> String {
+pub fn word(op: Op, attribute: &str) -> String {
     op.string_attr(attribute).unwrap_or_default()
 }
 
-fn ordering(op: Op, attribute: &str) -> Option<Ordering> {
+pub fn ordering(op: Op, attribute: &str) -> Option<Ordering> {
     word(op, attribute)
         .replace("monotonic", "relaxed")
         .parse()
@@ -36,8 +39,9 @@ fn is_store(access: Option<TestAccess>) -> bool {
 }
 
 impl Semantics {
-    pub fn of(target: &str, dialect: &str) -> Result<Self, String> {
-        match dialect {
+    pub fn of(target: &str, planner: &Planner) -> Result<Self, String> {
+        match planner.dialect() {
+            "a64" => Ok(Self::Aarch64(Cpu::new(&planner.facts()))),
             "x64" => Ok(Self::Graph(Model::Tso)),
             "ptx" => Ok(Self::Graph(Model::Ptx)),
             "gcn" if matches!(target, "gfx942" | "gfx950") => Ok(Self::Gfx942),
@@ -53,10 +57,20 @@ impl Semantics {
         }
     }
 
+    /// `None` for a cache machine.
+    pub fn graph_model(self) -> Option<Model> {
+        match self {
+            Self::Graph(model) => Some(model),
+            Self::Aarch64(_) => Some(Model::Aarch64),
+            Self::Gfx942 | Self::Metal => None,
+        }
+    }
+
     pub fn model_name(self) -> &'static str {
         match self {
             Self::Graph(Model::Tso) => "x86-TSO",
             Self::Graph(_) => "the PTX model",
+            Self::Aarch64(_) => "Arm's model",
             Self::Gfx942 => "our cache model of gfx942",
             Self::Metal => "our cache model of Metal",
         }
@@ -67,6 +81,7 @@ impl Semantics {
         match self {
             Self::Graph(Model::Tso) => x86(op, access, thread),
             Self::Graph(_) => ptx(op, access, thread),
+            Self::Aarch64(cpu) => cpu.perform(op, access, thread),
             Self::Gfx942 => gfx942(op, access, thread),
             Self::Metal => metal(op, access, thread),
         }

@@ -1,9 +1,9 @@
 //! Writes a test's thread as a function of `mem` ops, which returns its named registers.
 
-use super::{Case, Storage};
+use super::Case;
 use crate::program::{Action, Instruction, Operand, Operator, TestAccess, Thread};
 use itertools::Itertools;
-use std::{collections::BTreeSet, fmt::Write};
+use std::{cmp::Ordering, collections::BTreeSet, fmt::Write};
 
 pub fn function(name: &str, case: &Case, thread: &Thread) -> String {
     let pointer = if case.in_buffer {
@@ -112,13 +112,19 @@ impl Writer<'_> {
         }
     }
 
-    fn narrowed(&mut self, operand: Operand) -> String {
+    fn resized(&mut self, value: String, from: u32, to: u32) -> String {
+        let cast = match from.cmp(&to) {
+            Ordering::Equal => return value,
+            Ordering::Less => "extui",
+            Ordering::Greater => "trunci",
+        };
+        self.define(1, format!("arith.{cast} {value} : i{from} to i{to}"))
+    }
+
+    /// An operand in the type of a location.
+    fn sized_for(&mut self, location: usize, operand: Operand) -> String {
         let value = self.operand(operand);
-        if self.case.storage == Storage::Words {
-            value
-        } else {
-            self.define(1, format!("arith.trunci {value} : i32 to i8"))
-        }
+        self.resized(value, 32, self.case.bits(location))
     }
 
     fn edge(&self, block: usize) -> String {
@@ -152,19 +158,22 @@ impl Writer<'_> {
             Instruction::Fence(mode) => self.line(format!("mem.fence {mode}")),
             Instruction::Access(access) => {
                 if let Some((value, register)) = self.access(&access).zip(access.result) {
-                    self.registers[register] = match self.case.storage {
-                        Storage::Words => value,
-                        _ => self.define(1, format!("arith.extui {value} : i8 to i32")),
-                    };
+                    self.registers[register] =
+                        self.resized(value, self.case.bits(access.location), 32);
                 }
             }
-            Instruction::Cache(_) => {}
+            // Only a target's code has these.
+            Instruction::Select { .. } | Instruction::Barrier(_) | Instruction::Cache(_) => {}
         }
     }
 
     /// Gives the value read.
     fn access(&mut self, access: &TestAccess) -> Option<String> {
-        let (ty, pointer, location) = (self.case.ty(), self.pointer, access.location);
+        let (ty, pointer, location) = (
+            &self.case.ty(access.location),
+            self.pointer,
+            access.location,
+        );
         let address = format!("%l{location} : {pointer} -> {ty}");
         let update = |mode, body| {
             format!("mem.update {mode} {address} {{\n^body(%x: {ty}):\n%y = {body} : {ty}\n}}")
@@ -173,25 +182,27 @@ impl Writer<'_> {
             (Action::Load, None) => self.define(1, format!("llvm.load {address}")),
             (Action::Load, Some(mode)) => self.define(1, format!("mem.load {mode} {address}")),
             (Action::Store(value), mode) => {
-                let value = self.narrowed(value);
+                let value = self.sized_for(location, value);
                 let plain = format!("llvm.store {value}, %l{location} : {ty}, {pointer}");
                 self.line(
                     mode.map_or(plain, |mode| format!("mem.store {mode} {value}, {address}")),
                 );
                 return None;
             }
-            (Action::Rmw(operator, value), mode) => match (self.narrowed(value), mode?) {
-                (value, mode) if access.as_loop => self.define(
-                    2,
-                    update(
-                        mode,
-                        format!("{}\nmem.yield %y", arith(operator, "%x", &value, ty)),
+            (Action::Rmw(operator, value), mode) => {
+                match (self.sized_for(location, value), mode?) {
+                    (value, mode) if access.as_loop => self.define(
+                        2,
+                        update(
+                            mode,
+                            format!("{}\nmem.yield %y", arith(operator, "%x", &value, ty)),
+                        ),
                     ),
-                ),
-                (value, mode) => {
-                    self.define(1, format!("mem.rmw {operator} {mode} {value}, {address}"))
+                    (value, mode) => {
+                        self.define(1, format!("mem.rmw {operator} {mode} {value}, {address}"))
+                    }
                 }
-            },
+            }
             (
                 Action::Cmpxchg {
                     expected,
@@ -200,7 +211,11 @@ impl Writer<'_> {
                 },
                 mode,
             ) => {
-                let (expected, new, mode) = (self.narrowed(expected), self.narrowed(new), mode?);
+                let (expected, new, mode) = (
+                    self.sized_for(location, expected),
+                    self.sized_for(location, new),
+                    mode?,
+                );
                 self.define(
                     2,
                     match access.as_loop {

@@ -19,8 +19,8 @@ mod storage;
 mod update;
 
 pub use blocks::Turns;
-pub use remarks::not_combined;
 pub use launches::bound_outlined_launches;
+pub use remarks::not_combined;
 pub use sinks::{Array, Combiner, Frame, Ids, Sums};
 pub use update::Update;
 

@@ -14,8 +14,10 @@ use crate::{
     plan::{Action, Planner, parts},
     rewrite::{Lanes, Runs, from_bits, rmw, to_bits},
 };
-use mlir_atomics_dialects::{Operation, Ordering, Query, RmwKind, views::MemAccess};
-use mlir_atomics_ir::{Builder, Op, Predicate::*, Value};
+use mlir_atomics_dialects::{
+    Merging, Operation, Ordering, Query, RmwKind, Space, views::MemAccess,
+};
+use mlir_atomics_ir::{Builder, Op, Predicate::*, Value, ValueType};
 
 /// What keeps lanes from merging, where the target would otherwise merge them.
 pub fn obstacle(
@@ -32,7 +34,7 @@ pub fn obstacle(
     };
     let plan = (query.operation != Operation::Fence).then(|| planner.plan(relaxed).ok())??;
     if !plan.has(Action::Merge) && !plan.has(Action::Serial) {
-        None
+        memory_obstacle(relaxed, planner)
     } else if query.volatile {
         Some("this atomic is volatile".into())
     } else if query.ordering != Ordering::Relaxed {
@@ -47,6 +49,54 @@ pub fn obstacle(
     } else {
         reader.merging_obstacle(op).map(String::from)
     }
+}
+
+/// What a remark adds where lanes would merge on request, but not by default. It is empty otherwise.
+pub fn advice(
+    op: Op,
+    query: Query,
+    may_trap: Option<Op>,
+    planner: &Planner,
+    reader: &mut AccessReader,
+) -> &'static str {
+    let merges = |query| {
+        (planner.plan(query)).is_ok_and(|plan| plan.has(Action::Merge) || plan.has(Action::Serial))
+    };
+    let forced = Query {
+        merging: Merging::On,
+        ..query
+    };
+    let waits = query.merging == Merging::Auto
+        && !merges(query)
+        && merges(forced)
+        && obstacle(op, forced, may_trap, planner, reader).is_none();
+    match waits {
+        true => {
+            "; no gain from merging its lanes was measured here, so use --merge-lanes=on for that"
+        }
+        false => "",
+    }
+}
+
+/// For an update that would merge in global memory, in a memory where the target merges nothing.
+fn memory_obstacle(query: Query, planner: &Planner) -> Option<String> {
+    let merges = |query| {
+        (planner.plan(query)).is_ok_and(|plan| plan.has(Action::Merge) || plan.has(Action::Serial))
+    };
+    let any_body = Query {
+        merging: Merging::On,
+        space: query.space,
+        ..Query::new(Operation::Update { conditional: false }, ValueType::int(32))
+    };
+    let in_global = Query {
+        space: Space::Global,
+        ..query
+    };
+    let is_ambiguous = matches!(query.space, Space::Generic | Space::Buffer);
+    (is_ambiguous && merges(in_global) && !merges(any_body)).then(|| {
+        let space = query.space;
+        format!("lanes with one address in {space} memory may reach different data")
+    })
 }
 
 /// For a kind whose operands can be combined first. Each lane gets what lane order would give it.

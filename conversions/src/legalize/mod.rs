@@ -65,7 +65,11 @@ pub fn legalize_mem(root: Op, settings: &Settings) -> Result<(), Reported> {
         // Combining has merged lanes where that pays.
         let is_combined = op.has(internal::COMBINED);
         let asked = Query {
-            merging: if is_combined { Merging::Off } else { settings.merging },
+            merging: if is_combined {
+                Merging::Off
+            } else {
+                settings.merging
+            },
             ..query
         };
         let obstacle = merge::obstacle(op, asked, may_trap, planner, &mut reader);
@@ -84,9 +88,10 @@ pub fn legalize_mem(root: Op, settings: &Settings) -> Result<(), Reported> {
             return Err(op.error(format!("--deny=cas-loop: {}", explain(planner, &plan))));
         }
         if settings.explain && (!is_combined || op.has(internal::STANDS_FOR_SITE)) {
-            let withheld = obstacle.map_or(String::new(), |why| {
-                format!("; lanes do not merge, as {why}")
-            });
+            let withheld = match obstacle {
+                Some(why) => format!("; lanes do not merge, as {why}"),
+                None => merge::advice(op, query, may_trap, planner, &mut reader).into(),
+            };
             let replaced = operand.map_or("", |_| "; the constant operand makes it this kind");
             let unkept = fenced + &unkept_promise(op, query, &reader);
             op.location()

@@ -151,10 +151,7 @@ impl Chooser<'_> {
         shared: Option<(Shared, Query)>,
         passed_over: Option<String>,
     ) -> Choice {
-        let has_lanes = (self
-            .planner
-            .mapped("subgroup", "lanes", &self.planner.facts()))
-        .is_some();
+        let has_lanes = self.planner.subgroup_lanes().is_some();
         let least = if candidate.in_loop { KEPT_FOR_LOOPS } else { 1 };
         let folding = number(row, "fold").map(|most| Folding {
             most,

@@ -76,10 +76,16 @@ impl Planner {
             .map(|(value, _)| value)
     }
 
+    /// How many lanes a subgroup has, if they can merge.
+    pub fn subgroup_lanes(&self) -> Option<u32> {
+        self.mapped("subgroup", "lanes", &self.facts)?.parse().ok()
+    }
+
     /// The first matching row of the legality table.
     pub fn rule(&self, query: Query) -> Rule {
         cached(&self.rules, query, || {
-            let (table, facts) = (self.target.legality(), query.facts(self.facts()));
+            let allowed = (self.subgroup_lanes()).map_or(parts::alone(query), |_| query);
+            let (table, facts) = (self.target.legality(), allowed.facts(self.facts()));
             let row = table.matching("", &facts).next();
             let row = row.expect("a legality table ends in a row for anything");
             let action = row.settings.keys().find_map(|word| word.parse().ok());

@@ -11,9 +11,7 @@ pub struct Lanes {
 
 impl Lanes {
     pub fn of(planner: &Planner) -> Self {
-        let count = planner
-            .mapped("subgroup", "lanes", &planner.facts())
-            .and_then(|count| count.parse().ok());
+        let count = planner.subgroup_lanes();
         Self {
             count: count.expect("a target that merges lanes has a [subgroup] row"),
         }

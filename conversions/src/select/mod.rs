@@ -57,8 +57,8 @@ pub fn convert_mem_to_target(root: Op, settings: &Settings) -> Result<(), Report
     }
     for op in lane_ops {
         let target = targets.of(op)?.lowering.clone();
-        let lowered =
-            LaneOp::of(op).and_then(|kind| target.lower_lane_op(&Builder::before(op), kind, op));
+        let lower = |kind| target.lower_lane_op(kind, op, &symbols);
+        let lowered = LaneOp::of(op).map_or(Ok(None), lower)?;
         let advice = || {
             op.error(format!(
                 "{target} has no such subgroup operation; legalize with --merge-lanes=off"

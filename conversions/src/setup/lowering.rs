@@ -1,8 +1,8 @@
 //! The second part of a target: how its atomics are rewritten.
 
-use super::TargetOp;
+use super::{TargetOp, TargetRequest};
 use crate::{
-    analysis::{Vendor, Vendors},
+    analysis::{Symbols, Vendor, Vendors},
     plan::{Planner, TargetFacts},
     rewrite::SoftFloats,
 };
@@ -13,6 +13,11 @@ use std::sync::Arc;
 /// What a target adds to the shared passes.
 pub trait Lowering: TargetFacts {
     fn family(&self) -> &'static Family;
+
+    /// The name of this target with the features that some code asks for, or why there is none.
+    fn name_granting(&self, _requests: &[TargetRequest]) -> Result<String, String> {
+        Ok(self.to_string())
+    }
 
     /// The float formats that it cannot compute on.
     fn soft_floats(&self) -> SoftFloats {
@@ -39,9 +44,9 @@ pub trait Lowering: TargetFacts {
         true
     }
 
-    /// Builds a subgroup operation in the llvm dialect, if it has that one.
-    fn lower_lane_op(&self, _: &Builder, _: LaneOp, _: Op) -> Option<Vec<Value>> {
-        None
+    /// Builds a subgroup operation from its own intrinsics, before the op, if it has that one.
+    fn lower_lane_op(&self, _: LaneOp, _: Op, _: &Symbols) -> Result<Option<Vec<Value>>, Error> {
+        Ok(None)
     }
 
     /// Whether to find a byte's word from its index where possible, and not from its address.

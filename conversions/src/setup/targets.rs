@@ -1,11 +1,11 @@
 //! Which target a piece of code has.
 
-use super::{Lowering, Settings};
+use super::{Lowering, Settings, TargetRequest, requests::is_module};
 use crate::{analysis::AccessReader, plan::Planner};
 use mlir_atomics_dialects::views::MemAccess;
-use mlir_atomics_ir::{Error, Op, Reported};
+use mlir_atomics_ir::{Attr, Error, Op, Reported};
 use rustc_hash::FxHashMap;
-use std::{rc::Rc, sync::Arc};
+use std::{mem, rc::Rc, sync::Arc};
 
 /// A target, with the plans that this run has made for it.
 pub struct ResolvedTarget {
@@ -74,11 +74,18 @@ impl<'s> Targets<'s> {
     }
 
     /// The name of the op's target: from the innermost op that has one, else from the settings.
+    /// Each module on the way adds the features that its functions ask for.
     pub fn name(&mut self, op: Op) -> Result<Option<String>, Error> {
         if let Some(name) = self.own_name(op)? {
-            self.named(&name).map_err(|cause| op.error(cause))?;
             return Ok(Some(name));
         }
+        match self.inherited_name(op)? {
+            Some(name) if is_module(op) => self.name_for_functions(&name, op).map(Some),
+            name => Ok(name),
+        }
+    }
+
+    fn inherited_name(&mut self, op: Op) -> Result<Option<String>, Error> {
         let Some(parent) = op.parent() else {
             let family_default = || Some(self.settings.only?.default_target.to_owned());
             return Ok(
@@ -93,31 +100,69 @@ impl<'s> Targets<'s> {
     }
 
     /// The target that this op itself names.
-    pub fn own_name(&self, op: Op) -> Result<Option<String>, Error> {
+    pub fn own_name(&mut self, op: Op) -> Result<Option<String>, Error> {
+        let upstream = op.attr("targets").filter(|_| op.name() == "gpu.module");
+        let upstream = upstream.map_or(Vec::new(), |list| list.items());
+        let mut names = Vec::new();
         if let Some(attribute) = op.attr("mem.target") {
             let not_text = || op.error("mem.target must be a string, such as \"gfx942\"");
-            return attribute.as_string().map(Some).ok_or_else(not_text);
+            let name = attribute.as_string().ok_or_else(not_text)?;
+            // It chooses among upstream's attributes, and keeps the features of those for its chip.
+            let requests = upstream.iter().filter_map(|&it| self.read_upstream(it));
+            let requests = requests.filter(|(chip, _)| chip_of(chip) == chip_of(&name));
+            let requests = Vec::from_iter(requests.map(|(_, request)| request));
+            names.push(self.name_granting(&name, &requests, op)?);
+        } else {
+            for attribute in upstream {
+                let unknown =
+                    || op.error(format!("there is no lowering of atomics for {attribute}"));
+                let (chip, request) = self.read_upstream(attribute).ok_or_else(unknown)?;
+                // The option's features are for this chip too.
+                let option = self.settings.target.as_ref().map(ToString::to_string);
+                let name = option.filter(|name| chip_of(name) == chip).unwrap_or(chip);
+                names.push(self.name_granting(&name, &[request], op)?);
+            }
         }
-        let upstream = op.attr("targets").filter(|_| op.name() == "gpu.module");
-        let mut chips = Vec::new();
-        for attribute in upstream.map_or(Vec::new(), |list| list.items()) {
-            let text = attribute.to_string();
-            let mut known = self
-                .settings
-                .families()
-                .filter_map(|f| f.upstream_attribute);
-            let (_, default_chip) = known
-                .find(|(prefix, _)| text.starts_with(prefix))
-                .ok_or_else(|| op.error(format!("there is no lowering of atomics for {text}")))?;
-            let chip = (text.split_once("chip = \"")).and_then(|(_, rest)| rest.split('"').next());
-            chips.push(chip.unwrap_or(default_chip).to_owned());
-        }
-        chips.dedup();
-        match chips.len() {
-            0 | 1 => Ok(chips.pop()),
+        names.dedup();
+        match &names[..] {
+            [] => Ok(None),
+            [name] => self.name_for_functions(name, op).map(Some),
             _ => Err(op.error(
                 "atomics are lowered for one chip; give each its own gpu.module, or set mem.target",
             )),
         }
     }
+
+    /// The named target, with the features that a function, or a module's functions, ask for.
+    pub fn name_for_functions(&mut self, name: &str, op: Op) -> Result<String, Error> {
+        self.name_granting(name, &TargetRequest::of_functions(op), op)
+    }
+
+    fn name_granting(
+        &mut self,
+        name: &str,
+        requests: &[TargetRequest],
+        op: Op,
+    ) -> Result<String, Error> {
+        let granted = (self.named(name)).and_then(|it| it.lowering.name_granting(requests));
+        granted.map_err(|cause| op.error(cause))
+    }
+
+    /// The chip of upstream's target attribute, and all else that it asks for.
+    fn read_upstream(&self, attribute: Attr) -> Option<(String, TargetRequest)> {
+        let text = attribute.to_string();
+        let mut known = self
+            .settings
+            .families()
+            .filter_map(|f| f.upstream_attribute);
+        let (_, default_chip) = known.find(|(prefix, _)| text.starts_with(prefix))?;
+        let mut request = TargetRequest::of_attribute(&text);
+        let chip = Some(mem::take(&mut request.chip)).filter(|chip| !chip.is_empty());
+        Some((chip.unwrap_or(default_chip.into()), request))
+    }
+}
+
+/// A target's name without its features and options.
+fn chip_of(name: &str) -> &str {
+    name.split([':', ',']).next().unwrap_or_default()
 }

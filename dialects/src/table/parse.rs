@@ -5,6 +5,9 @@ use indexmap::IndexMap;
 use pest::{Parser, error::LineColLocation, iterators::Pair};
 use std::{cmp::Ordering::*, sync::Arc};
 
+/// pest gives up where little stack is left, as on a host's small thread.
+const PARSER_STACK: usize = 256 << 10;
+
 #[derive(pest_derive::Parser)]
 #[grammar = "table/grammar.pest"]
 struct Grammar;
@@ -22,16 +25,18 @@ impl Table {
     /// Checks only the syntax. A `Schema` checks the words.
     pub fn parse(file: &str, text: &str) -> Result<Table, TableError> {
         let text = text.trim_start_matches('\u{feff}');
-        let parsed = Grammar::parse(Rule::table, text).map_err(|error| {
-            let (LineColLocation::Pos((line, column)) | LineColLocation::Span((line, column), _)) =
-                error.line_col;
-            TableError {
-                file: file.into(),
-                line,
-                column,
-                message: format!("{}; a row is `terms => settings`", error.variant.message()),
-            }
-        })?;
+        let parse = || Grammar::parse(Rule::table, text);
+        let parsed =
+            stacker::maybe_grow(PARSER_STACK, 2 * PARSER_STACK, parse).map_err(|error| {
+                let (LineColLocation::Pos((line, column))
+                | LineColLocation::Span((line, column), _)) = error.line_col;
+                TableError {
+                    file: file.into(),
+                    line,
+                    column,
+                    message: format!("{}; a row is `terms => settings`", error.variant.message()),
+                }
+            })?;
 
         let file = Arc::from(file);
         let mut sections = IndexMap::<String, Vec<Row>>::new();

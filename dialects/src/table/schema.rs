@@ -123,7 +123,9 @@ impl Schema<'_> {
                     false => return Err(unknown(value.to_owned())),
                 }
             };
-            let key = self.keys.iter().find(|key| key.name == name);
+            // Targets may share a key, each with values of its own.
+            let mut keys = self.keys.iter().filter(|key| key.name == name);
+            let key = (keys.clone().find(|key| key.check(value).is_ok())).or_else(|| keys.next());
             let key = key.ok_or_else(|| unknown(format!("{name}={value}")))?;
             key.check(value)?;
             if !term.orders.is_empty() && key.values.rank(value).is_none() {

@@ -18,7 +18,9 @@ use crate::{
 use llvm_sys::prelude::*;
 use melior::{Context, ir};
 use mlir_atomics_conversions::{
-    analysis::KernelAnalysis, combine::outlined::UpdateFacts, import::loops::RAISED,
+    analysis::KernelAnalysis,
+    combine::outlined::UpdateFacts,
+    import::loops::RAISED,
     setup::{Registry, TargetRequest},
 };
 use mlir_atomics_ir::{Location, Op, Reported};

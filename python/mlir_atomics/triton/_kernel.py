@@ -57,7 +57,10 @@ def wrap_stage(make_llvm_ir: Stage, target: Any, settings: Settings) -> Stage:
 
 def _chip(target: Any, metadata: Metadata) -> str:
     if target.backend == "cuda":
-        return f"sm_{target.arch}"
+        # Triton compiles with this suffix. LLVM 22 knows no PTX after 9.0.
+        chip = f"sm_{target.arch}{'a' if target.arch >= 90 else ''}"
+        version = metadata.get("ptx_version")
+        return f"{chip},ptx={min(version, 90)}" if version else chip
     if target.backend == "hip":
         return str(metadata.get("arch") or target.arch)
     raise Error(f"there is no target for Triton's back end {target.backend!r}")

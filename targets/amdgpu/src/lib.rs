@@ -5,23 +5,31 @@
 mod atomics;
 mod audit;
 mod buffer;
+mod chips;
+mod lanes;
 mod lower;
 mod output;
+mod target_id;
 mod vendor;
 mod words;
 
 pub use output::link::LINKER_VARIABLE;
 
 use mlir_atomics_conversions::{
+    analysis::Symbols,
     combining_table, legality_table,
     plan::TargetFacts,
     rewrite::{Bf16Fault, SoftFloats},
-    setup::{Family, Lowering, TargetOp},
+    setup::{Family, Lowering, TargetOp, TargetRequest},
 };
-use mlir_atomics_dialects::table::{Facts, Table};
-use mlir_atomics_ir::{Builder, Error, Value, dialect_handle};
+use mlir_atomics_dialects::{
+    table::{Facts, Table},
+    views::LaneOp,
+};
+use mlir_atomics_ir::{Builder, Error, Op, Value, dialect_handle};
 use mlir_atomics_llvm::{input::FindGroup, output::Output};
-use std::{fmt, sync::Arc};
+use std::sync::Arc;
+use target_id::{Amdgpu, CU_MODE, THREADGROUP_SPLIT};
 
 dialect_handle!(dialect = mlirGetDialectHandle__gcn__);
 dialect_handle!(rocdl = mlirGetDialectHandle__rocdl__);
@@ -35,32 +43,17 @@ pub const FAMILY: Family = Family {
     promise_tags: &vendor::PROMISE_TAGS,
     workgroup_fence_tag: Some(vendor::LDS_FENCE_TAG),
     default_target: "gfx942",
-    names: || CHIPS.map(String::from).into(),
+    names: chips::names,
     intrinsic_prefix: None,
     upstream_attribute: Some(("#rocdl.target", "gfx900")),
 };
-
-const CHIPS: [&str; 8] = [
-    "gfx90a", "gfx942", "gfx950", "gfx1030", "gfx1100", "gfx1200", "gfx1201", "gfx1250",
-];
-
-struct Amdgpu {
-    chip: &'static str,
-}
 
 /// The instructions of LLVM IR input that are lowered as one with an atomic.
 pub const FIND_GROUP: FindGroup = |_, _| None;
 
 /// Gives `None` for a name that is not of this family.
 pub fn parse(name: &str) -> Option<Result<Arc<dyn Output>, String>> {
-    name.starts_with("gfx")
-        .then(|| match CHIPS.into_iter().find(|&chip| chip == name) {
-            Some(chip) => Ok(Arc::new(Amdgpu { chip }) as _),
-            None => Err(format!(
-                "cache bits differ by chip, and are known for {}",
-                CHIPS.join(", ")
-            )),
-        })
+    (name.starts_with("gfx")).then(|| Ok(Arc::new(Amdgpu::parse(name)?) as _))
 }
 
 impl TargetFacts for Amdgpu {
@@ -77,13 +70,20 @@ impl TargetFacts for Amdgpu {
     }
 
     fn facts(&self, facts: Facts) -> Facts {
-        facts.value(&words::CHIP, self.chip)
+        let facts = (facts.value(&words::CHIP, self.chip)).value(&words::WAVE, self.wave_lanes());
+        let modes = [CU_MODE, THREADGROUP_SPLIT].into_iter();
+        (modes.filter(|mode| self.is_in_mode(mode)))
+            .fold(facts, |facts, mode| facts.value(&words::MODE, mode))
     }
 }
 
 impl Lowering for Amdgpu {
     fn family(&self) -> &'static Family {
         &FAMILY
+    }
+
+    fn name_granting(&self, requests: &[TargetRequest]) -> Result<String, String> {
+        Ok(self.granting(requests)?.to_string())
     }
 
     fn soft_floats(&self) -> SoftFloats {
@@ -101,13 +101,16 @@ impl Lowering for Amdgpu {
         }
     }
 
+    fn lower_lane_op(
+        &self,
+        kind: LaneOp,
+        op: Op,
+        _: &Symbols,
+    ) -> Result<Option<Vec<Value>>, Error> {
+        Ok(lanes::lower(self, &Builder::before(op), kind, op))
+    }
+
     fn lower(&self, b: &Builder, target_op: &TargetOp) -> Result<Vec<Value>, Error> {
         Ok(lower::lower(self, b, target_op))
-    }
-}
-
-impl fmt::Display for Amdgpu {
-    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
-        f.write_str(self.chip)
     }
 }

@@ -1,9 +1,10 @@
 //! The way from upstream's dialects to an AMD code object.
 
+mod features;
 mod ids;
 pub mod link;
 
-use crate::Amdgpu;
+use crate::{Amdgpu, target_id::TRIPLE};
 use mlir_atomics_ir::{Attr, Builder, Op, Reported};
 use mlir_atomics_llvm::{
     lower::kernel::{axis, is_kernel},
@@ -18,8 +19,10 @@ const MAX_WORKGROUP_SIZE: i64 = 1024;
 impl Output for Amdgpu {
     fn platform(&self) -> Platform {
         Platform {
-            triple: "amdgcn-amd-amdhsa".into(),
-            cpu: self.chip.into(),
+            triple: TRIPLE.into(),
+            cpu: self.processor.into(),
+            patterns_cpu: self.is_generic().then_some(self.chip),
+            features: features::list(self),
             mapping_key: "gcn",
             needs_exact_cpu: true,
             // A clause has one line for all its accesses. It is formed last, and moves none of them.
@@ -76,8 +79,17 @@ impl Output for Amdgpu {
         ids::provide(module, kernel).map(|()| Vec::new())
     }
 
+    fn complete_module(&self, module: &mut Module) -> Result<(), String> {
+        features::complete_lists(self, module);
+        features::state_code_object_version(self, module)
+    }
+
     fn link_object(&self, object: Vec<u8>) -> Result<Vec<u8>, String> {
         link::code_object(&object)
+    }
+
+    fn comment_starts(&self) -> &'static [&'static str] {
+        &[";"]
     }
 
     fn audit(&self, requirement: &Requirement, code: &Occurrence) -> Result<(), AuditFailure> {

@@ -13,9 +13,14 @@ pub const CHIP: Key = Key::new(
     },
 );
 
+/// How many lanes a wave has.
+pub const WAVE: Key = Key::new("wave", Values::Words(&["32", "64"]));
+/// In `cumode` a workgroup stays on one compute unit, and under `tgsplit` it may leave it.
+pub const MODE: Key = Key::new("mode", Values::Words(&["cumode", "tgsplit"]));
+
 pub const WORDS: TargetWords = TargetWords {
     dialect: "gcn",
-    keys: &[CHIP],
+    keys: &[CHIP, WAVE, MODE],
     spaces: &["flat", "global", "lds", "buffer"],
     orders: &["monotonic", "acquire", "release", "acq_rel", "seq_cst"],
     scopes: &[

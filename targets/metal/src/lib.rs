@@ -14,12 +14,16 @@ mod version;
 mod words;
 
 use mlir_atomics_conversions::{
+    analysis::Symbols,
     combining_table, legality_table,
     plan::{Planner, TargetFacts},
     rewrite::{Bf16Fault, SoftFloats},
     setup::{Family, Lowering, TargetOp},
 };
-use mlir_atomics_dialects::table::{Facts, Table};
+use mlir_atomics_dialects::{
+    table::{Facts, Table},
+    views::LaneOp,
+};
 use mlir_atomics_ir::{Builder, Error, Float, Op, Value, dialect_handle};
 use mlir_atomics_llvm::{input::FindGroup, output::Output};
 use std::sync::Arc;
@@ -99,6 +103,15 @@ impl Lowering for Metal {
 
     fn legalize_intrinsics(&self, planner: &Planner, ops: &[Op]) -> Result<(), Error> {
         calls::legalize(self, planner, ops)
+    }
+
+    fn lower_lane_op(
+        &self,
+        kind: LaneOp,
+        op: Op,
+        symbols: &Symbols,
+    ) -> Result<Option<Vec<Value>>, Error> {
+        expand::lanes::lower(self, kind, op, symbols)
     }
 
     fn lower(&self, b: &Builder, target_op: &TargetOp) -> Result<Vec<Value>, Error> {

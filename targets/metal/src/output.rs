@@ -1,6 +1,6 @@
 //! The way from upstream's dialects to AIR, which is LLVM IR in Apple's conventions.
 
-mod builtins;
+pub mod builtins;
 mod finish;
 mod ids;
 mod kernels;
@@ -113,6 +113,10 @@ impl Output for Metal {
             msl: versions::stated(&module, "air.language_version").unwrap_or(self.msl),
         };
         metallib::write(&module, &self.platform().triple, DATA_LAYOUT, &versions)
+    }
+
+    fn comment_starts(&self) -> &'static [&'static str] {
+        &[";"]
     }
 
     fn audit(&self, _: &Requirement, _: &Occurrence) -> Result<(), AuditFailure> {

@@ -5,9 +5,7 @@ use mlir_atomics_ir::{Builder, Op, Value};
 
 pub fn lower(b: &Builder, kind: LaneOp, op: Op) -> Option<Vec<Value>> {
     let (word, operands) = (b.context().int_type(32), op.operands());
-    let lane_numbers = operands.iter().skip(1).copied();
-    let mut integers = op.results().into_iter().take(1).chain(lane_numbers);
-    if !integers.all(|value| value.ty() == word) {
+    if !kind.has_lane_type(op, word) {
         return None;
     }
     let number = |value| b.llvm_constant(word, value);

@@ -1,9 +1,10 @@
-//! NVPTX, for sm_70 to sm_90.
+//! NVPTX, for sm_70 to sm_121.
 //!
 //! This crate is internal to `mlir-atomics`: only what that crate re-exports is stable.
 
 mod atomics;
 mod audit;
+mod chips;
 mod inline_ptx;
 mod lanes;
 mod lower;
@@ -11,11 +12,13 @@ mod output;
 mod vendor;
 mod words;
 
+use chips::Nvptx;
 use mlir_atomics_conversions::{
+    analysis::Symbols,
     combining_table, legality_table,
     plan::{TargetFacts, ThreadBound},
     rewrite::{Bf16Fault, SoftFloats},
-    setup::{Family, Lowering, TargetOp},
+    setup::{Family, Lowering, TargetOp, TargetRequest},
 };
 use mlir_atomics_dialects::{
     table::{Facts, Table},
@@ -23,7 +26,7 @@ use mlir_atomics_dialects::{
 };
 use mlir_atomics_ir::{Builder, Error, Op, Value, dialect_handle};
 use mlir_atomics_llvm::{input::FindGroup, output::Output};
-use std::{fmt, sync::Arc};
+use std::sync::Arc;
 
 dialect_handle!(dialect = mlirGetDialectHandle__ptx__);
 
@@ -43,34 +46,17 @@ pub const FAMILY: Family = Family {
     promise_tags: &[],
     workgroup_fence_tag: None,
     default_target: "sm_90",
-    names: || GENERATIONS.map(|sm| Nvptx { sm }.to_string()).into(),
+    names: chips::names,
     intrinsic_prefix: None,
     upstream_attribute: Some(("#nvvm.target", "sm_50")),
 };
-
-const GENERATIONS: [u32; 8] = [70, 72, 75, 80, 86, 87, 89, 90];
-
-struct Nvptx {
-    sm: u32,
-}
 
 /// The instructions of LLVM IR input that are lowered as one with an atomic.
 pub const FIND_GROUP: FindGroup = |_, _| None;
 
 /// Gives `None` for a name that is not of this family.
 pub fn parse(name: &str) -> Option<Result<Arc<dyn Output>, String>> {
-    let number = name.strip_prefix("sm_")?;
-    // sm_90a has the same atomics as sm_90.
-    let number = if number == "90a" { "90" } else { number };
-    Some(
-        match GENERATIONS.into_iter().find(|sm| sm.to_string() == number) {
-            Some(sm) => Ok(Arc::new(Nvptx { sm })),
-            None => Err(format!(
-                "the NVPTX targets are {}",
-                (FAMILY.names)().join(", ")
-            )),
-        },
-    )
+    (name.starts_with("sm_")).then(|| Ok(Arc::new(Nvptx::parse(name)?) as _))
 }
 
 impl TargetFacts for Nvptx {
@@ -91,13 +77,17 @@ impl TargetFacts for Nvptx {
     }
 
     fn facts(&self, facts: Facts) -> Facts {
-        facts.value(&words::SM, self.sm)
+        (facts.value(&words::SM, self.sm)).value(&words::ISA, self.version())
     }
 }
 
 impl Lowering for Nvptx {
     fn family(&self) -> &'static Family {
         &FAMILY
+    }
+
+    fn name_granting(&self, requests: &[TargetRequest]) -> Result<String, String> {
+        Ok(self.granting(requests)?.to_string())
     }
 
     fn soft_floats(&self) -> SoftFloats {
@@ -112,17 +102,16 @@ impl Lowering for Nvptx {
         }
     }
 
-    fn lower_lane_op(&self, b: &Builder, kind: LaneOp, op: Op) -> Option<Vec<Value>> {
-        lanes::lower(b, kind, op)
+    fn lower_lane_op(
+        &self,
+        kind: LaneOp,
+        op: Op,
+        _: &Symbols,
+    ) -> Result<Option<Vec<Value>>, Error> {
+        Ok(lanes::lower(&Builder::before(op), kind, op))
     }
 
     fn lower(&self, b: &Builder, target_op: &TargetOp) -> Result<Vec<Value>, Error> {
         Ok(lower::lower(b, target_op))
-    }
-}
-
-impl fmt::Display for Nvptx {
-    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
-        write!(f, "sm_{}", self.sm)
     }
 }

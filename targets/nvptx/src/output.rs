@@ -17,13 +17,8 @@ impl Output for Nvptx {
     fn platform(&self) -> Platform {
         Platform {
             triple: "nvptx64-nvidia-cuda".into(),
-            cpu: format!("sm_{}", self.sm),
-            // PTX 8.7, unless the chip came later.
-            features: match self.sm {
-                88 | 110 => "+ptx90",
-                103 | 121 => "+ptx88",
-                _ => "+ptx87",
-            },
+            cpu: self.chip.into(),
+            features: format!("+ptx{}", self.version()),
             foreign_layout: None,
             mapping_key: "ptx",
             is_gpu: true,
@@ -80,6 +75,10 @@ impl Output for Nvptx {
                 "PTX cannot spell `{name}`: use letters, digits, _ and $"
             )),
         }
+    }
+
+    fn comment_starts(&self) -> &'static [&'static str] {
+        &[";", "//"]
     }
 
     fn audit(&self, requirement: &Requirement, code: &Occurrence) -> Result<(), AuditFailure> {

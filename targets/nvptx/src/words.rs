@@ -6,10 +6,12 @@ use mlir_atomics_dialects::{
 };
 
 pub const SM: Key = Key::new("sm", Values::Number);
+/// The PTX version: 87 for 8.7.
+pub const ISA: Key = Key::new("isa", Values::Number);
 
 pub const WORDS: TargetWords = TargetWords {
     dialect: "ptx",
-    keys: &[SM],
+    keys: &[SM, ISA],
     spaces: &["generic", "global", "shared", "shared_cluster"],
     orders: &["relaxed", "acquire", "release", "acq_rel", "sc"],
     scopes: &["cta", "cluster", "gpu", "sys"],

@@ -13,6 +13,10 @@ impl Output for X86 {
         }
     }
 
+    fn comment_starts(&self) -> &'static [&'static str] {
+        &["#"]
+    }
+
     fn audit(&self, requirement: &Requirement, code: &Occurrence) -> Result<(), AuditFailure> {
         crate::audit::audit(requirement, code)
     }

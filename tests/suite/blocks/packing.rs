@@ -42,7 +42,8 @@ fn flat(element: &str, stride: usize, offsets: &[usize]) -> String {
 #[track_caller]
 fn packs(flags: &[&str], source: &str) -> Vec<usize> {
     let said = combine(flags, source).1;
-    let lengths = said.split("is the first of ").skip(1);
+    let made = said.lines().filter(|line| line.contains("that are packed"));
+    let lengths = made.filter_map(|line| line.split("is the first of ").nth(1));
     Vec::from_iter(lengths.map(|rest| rest[..1].parse().unwrap()))
 }
 

@@ -21,12 +21,14 @@ fn run_passes(source: &str, target: &str, passes: &[&str]) -> String {
 
 /// Each loop and each op that touches or orders shared memory, in order and with its nesting depth.
 fn accesses(module: &str) -> Vec<(usize, &str)> {
-    let access = Regex::new(concat!(
+    let dialects = Vec::from_iter(mlir_atomics::internal::target_dialects()).join("|");
+    let patterns = [
         r"scf\.(for|while)|memref\.store|atomic\.modify|llvm\.(fence|cmpxchg|atomicrmw)",
-        r"|\b(mem|air|gcn|x64|ptx)\.(load|store|rmw|cmpxchg|update|fence)|call @air\.atomic[\w.]*",
-        r#"|llvm\.(load|store) .*? atomic|inline_asm.*?"(ld|st|atom|fence|lock|s_wait)"#,
-    ))
-    .unwrap();
+        &format!(r"\b(mem|{dialects})\.(load|store|rmw|cmpxchg|update|fence)"),
+        r"call @air\.atomic[\w.]*",
+        r#"llvm\.(load|store) .*? atomic|inline_asm.*?"(ld|st|atom|fence|lock|s_wait)"#,
+    ];
+    let access = Regex::new(&patterns.join("|")).unwrap();
     let found = module.lines().filter_map(|line| {
         let name = access.find(line)?.as_str().split(" %").next()?;
         Some((line.len() - line.trim_start().len(), name))

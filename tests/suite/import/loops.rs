@@ -218,6 +218,7 @@ fn a_raised_float_add_flushes_only_where_the_loop_did() {
         "%x = bitcast i32 %old to float\n%y = fadd float %x, 1.0\n%new = bitcast float %y to i32",
     );
     let flushing = source.replace("%v) {", "%v) \"denormal-fp-math-f32\"=\"preserve-sign\" {");
+    let native = Regex::new(r"(atom|red)\S*global\S*\.add\S*\.f32").unwrap();
     for promises in ["--assume=no_nan", "--assume=reassoc,reduction"] {
         let flags = [
             "--convert-atomic-to-nvptx",
@@ -225,7 +226,6 @@ fn a_raised_float_add_flushes_only_where_the_loop_did() {
             "--emit=asm",
             promises,
         ];
-        let native = Regex::new(r"(atom|red)\S*global\S*\.add\S*\.f32").unwrap();
         let kept = opt(&flags, &source).success();
         assert!(!native.is_match(&kept) && kept.contains(".cas."), "{kept}");
         assert!(native.is_match(&opt(&flags, &flushing).success()));

@@ -33,12 +33,12 @@ fn write_libraries(
     name: &str,
     source: &str,
     target: &str,
-    combine: &str,
+    option: &str,
 ) -> [String; 2] {
     let version = target.trim_start_matches("metal-");
     [("metallib", "metallib"), ("msl", "metal")].map(|(format, extension)| {
         let file = format!("{name}.{version}.{extension}");
-        let compiled = compile(source, target, combine, format);
+        let compiled = compile(source, target, option, format);
         assert_eq!(compiled.status, Some(0), "{file}: {}", compiled.stderr);
         fs::write(folder.join(&file), compiled.stdout).unwrap();
         file
@@ -61,7 +61,7 @@ fn write_case(folder: &Path, case: &Case) -> Value {
     json!({
         "kind": "case",
         "name": case.name,
-        "libraries": write_libraries(folder, &case.name, &case.source, case.target, case.combine),
+        "libraries": write_libraries(folder, &case.name, &case.source, case.target, case.option),
         "macos": macos(case.target),
         "groups": case.groups,
         "threads": case.threads,
@@ -76,7 +76,7 @@ fn write_litmus_tests(folder: &Path) -> Vec<Value> {
     let mut entries = Vec::new();
     for target in LITMUS_TARGETS {
         let source = litmus["source"].as_str().unwrap();
-        let libraries = write_libraries(folder, "litmus", source, target, "auto");
+        let libraries = write_libraries(folder, "litmus", source, target, "--combine=auto");
         for mut test in litmus["tests"].as_array().unwrap().clone() {
             test["libraries"] = json!(libraries);
             test["macos"] = json!(macos(target));

@@ -13,8 +13,8 @@ pub struct Case {
     pub name: String,
     pub source: String,
     pub target: &'static str,
-    /// The value of `--combine`.
-    pub combine: &'static str,
+    /// One more flag for the compiler.
+    pub option: &'static str,
     pub groups: [u32; 3],
     pub threads: [u32; 3],
     /// One for each binding slot. A scalar takes one, as does each field of a dynamic memref.
@@ -44,7 +44,7 @@ gpu.return
             source,
             // The first with fences, so that most Macs can run it.
             target: "metal-3.2",
-            combine: "auto",
+            option: "--combine=auto",
             groups: [(THREADS / GROUP) as u32, 1, 1],
             threads: [GROUP as u32, 1, 1],
             buffers,
@@ -57,7 +57,7 @@ gpu.return
     }
 
     pub fn compile(&self, format: &str) -> Run {
-        compile(&self.source, self.target, self.combine, format)
+        compile(&self.source, self.target, self.option, format)
     }
 
     /// Takes what each buffer holds after the launch.
@@ -71,11 +71,10 @@ gpu.return
     }
 }
 
-pub fn compile(source: &str, target: &str, combine: &str, format: &str) -> Run {
-    let combine = format!("--combine={combine}");
+pub fn compile(source: &str, target: &str, option: &str, format: &str) -> Run {
     let (target, format) = (format!("--target={target}"), format!("--emit={format}"));
     opt(
-        &["--convert-atomic-to-air", &target, &combine, &format],
+        &["--convert-atomic-to-air", &target, option, &format],
         source,
     )
 }

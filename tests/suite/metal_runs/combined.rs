@@ -53,7 +53,7 @@ impl<T: Element> Scatter<T> {
             Buffer::input(&self.values),
         ];
         Case {
-            combine: "on",
+            option: "--combine=on",
             ..Case::new(name, &signature, &body, buffers)
         }
     }

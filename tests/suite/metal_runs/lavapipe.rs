@@ -50,7 +50,15 @@ const CANNOT_RUN: &[(&str, &str, &str)] = &[
         "buffer 0",
         "`round` takes a tie to even there, and `fmod` drops the sign of a zero",
     ),
+    ("merged_float_sums", "buffer 0", LOST_ADDRESS),
+    ("merged_tickets", "missing pointer storage", LOST_ADDRESS),
+    (
+        "merged_in_a_callee",
+        "expects 2 operands",
+        "the translator reads AIR up to 2.8",
+    ),
 ];
+const LOST_ADDRESS: &str = "the translator loses track of an address whose bits are read";
 const NO_BF16_COMPARISON: &str = "the translator cannot compare `bfloat`";
 
 /// Where scripts/setup.sh installs it. It is under the LGPL, so it is run and never linked.

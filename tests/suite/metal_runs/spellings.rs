@@ -5,7 +5,7 @@ use crate::support::{assert_contains, opt};
 
 fn air(signature: &str, body: &str) -> String {
     let source = Case::new("k", signature, body, Vec::new()).source;
-    compile(&source, "metal-4.0", "auto", "llvm").success()
+    compile(&source, "metal-4.0", "--combine=auto", "llvm").success()
 }
 
 /// Whether an update of `%view`, with this layout, reads its address's bits.

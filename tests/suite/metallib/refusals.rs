@@ -141,7 +141,8 @@ fn a_kernel_must_be_one_that_metal_can_launch() {
 
 #[test]
 fn only_metal_has_its_formats() {
-    for target in ["amdgpu", "nvptx", "x86"] {
+    let names = crate::support::families().map(|family| family.name);
+    for target in names.filter(|&name| name != "air") {
         for format in ["--emit=metallib", "--emit=msl", "--emit=msl-body"] {
             let run = opt(
                 &[&format!("--convert-atomic-to-{target}"), format],

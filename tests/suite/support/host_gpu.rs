@@ -21,7 +21,9 @@ pub use launch::{Counts, Launch};
 
 use super::{Library, opt};
 use mlir_atomics::{Options, internal, melior::ir::Module};
-use mlir_atomics_conversions::{combine_updates, convert_atomic_to_mem, import_atomics, legalize_mem};
+use mlir_atomics_conversions::{
+    combine_updates, convert_atomic_to_mem, import_atomics, legalize_mem,
+};
 use mlir_atomics_dialects::mapping;
 use mlir_atomics_ir::Op;
 use std::sync::Arc;
@@ -65,7 +67,12 @@ impl HostGpu {
         context.load_all_available_dialects();
         let module = Module::parse(&context, source).expect("the source is valid");
         let root = Op::of_module(&module);
-        for pass in [import_atomics, convert_atomic_to_mem, combine_updates, legalize_mem] {
+        for pass in [
+            import_atomics,
+            convert_atomic_to_mem,
+            combine_updates,
+            legalize_mem,
+        ] {
             assert!(
                 pass(root, &settings).is_ok(),
                 "the target refuses\n{source}"
@@ -95,6 +102,12 @@ impl Program {
     /// The kernels of the LLVM IR that `--emit=llvm` gives for NVPTX.
     #[track_caller]
     pub fn of_nvptx_ir(text: &str) -> Self {
+        Self::of_llvm_ir(text, 32)
+    }
+
+    /// The same for NVPTX or AMDGPU, in subgroups of so many lanes.
+    #[track_caller]
+    pub fn of_llvm_ir(text: &str, lanes: usize) -> Self {
         let imported = opt(&[], Translation::prepare_llvm_ir(text)).success();
         let context = mlir_atomics::context();
         context.enable_multi_threading(false);
@@ -104,7 +117,7 @@ impl Program {
         Self(Arc::new(Code {
             library: Library::compile(&translation.source, &["-O0"]),
             translation,
-            lanes: 32,
+            lanes,
         }))
     }
 

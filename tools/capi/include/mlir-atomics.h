@@ -24,7 +24,7 @@ extern "C" {
 /* The library's version, such as "0.1.0". The string is static. */
 const char *mlirAtomicsVersion(void);
 
-/* Adds the atomic, mem, air, gcn, x64 and ptx dialects to a registry. */
+/* Adds atomic, mem and the targets' dialects to a registry. */
 MlirLogicalResult mlirAtomicsRegisterDialects(MlirDialectRegistry registry);
 
 /* Makes the passes known by name to MLIR's own pipeline parser. It may be

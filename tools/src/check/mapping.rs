@@ -12,7 +12,7 @@ use std::path::PathBuf;
 
 #[derive(clap::Args)]
 pub struct Arguments {
-    /// An x86 CPU, an NVPTX target, gfx942, gfx950, or Metal from 3.2 on
+    /// An x86 or AArch64 CPU, an NVPTX target, gfx942, gfx950, or Metal from 3.2 on
     #[arg(long)]
     target: Target,
     #[command(flatten)]

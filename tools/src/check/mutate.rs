@@ -27,6 +27,12 @@ pub fn run(arguments: &Arguments) -> Result<(), Failure> {
     let mut suites = Vec::new();
     for target in &arguments.target {
         let checker = Checker::new(target, table.clone()).map_err(Failure::Usage)?;
+        if arguments.target.len() > 1 && !checker.is_in_table() {
+            print(&format!(
+                "left out {target}, for which the table has no words\n"
+            ))?;
+            continue;
+        }
         let cases = Generator::new(&checker, sample.seed)
             .take(sample.tests as usize)
             .collect();

@@ -27,7 +27,7 @@ Examples:
 
 Exit status: 0 on success, 1 for an error in the input or with a file, 2 for a wrong call.";
 
-/// Lowers atomics with region bodies, orderings and scopes to Metal AIR, AMDGPU, x86 and NVPTX.
+/// Lowers atomics with region bodies, orderings and scopes to Metal AIR, AMDGPU, NVPTX, x86 and AArch64.
 #[derive(Parser)]
 #[command(name = "dialect-opt", version, after_help = EXAMPLES, args_override_self = true)]
 pub struct Arguments {

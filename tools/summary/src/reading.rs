@@ -36,7 +36,7 @@ pub struct SourceReading {
 
 // A module that an included file declares lies beside that file, so these are targets/*/reading.
 macro_rules! targets {
-    ($($folder:ident: $library:ident,)*) => {
+    ($(#[$help:meta] $pass:ident = $number:literal => $folder:ident, $library:ident, $back_ends:tt;)*) => {
         $(mod $folder { pub mod reading; })*
         const READINGS: &[&Reading] = &[$(&$folder::reading::READING),*];
     };

@@ -18,12 +18,13 @@ pub struct Syntax {
 impl Syntax {
     /// The kept lines of `code`, under their functions' names.
     pub fn atomic_instructions(&self, code: &str) -> String {
-        let [function, keep, register] =
-            [self.function, self.keep, self.register].map(|pattern| Regex::new(pattern).unwrap());
+        let [function, keep, comment, register] =
+            [self.function, self.keep, self.comment, self.register]
+                .map(|pattern| Regex::new(pattern).unwrap());
         let mut kept = String::new();
         let mut heading = None;
         for line in code.lines() {
-            let line = line.split(self.comment).next().unwrap_or_default();
+            let line = comment.split(line).next().unwrap_or_default();
             let line = line.split_whitespace().collect::<Vec<_>>().join(" ");
             if let Some(name) = function.captures(&line) {
                 heading = Some(format!("{}:\n", &name[1]));

@@ -78,6 +78,8 @@ loops/gfx942.asm | buffer_wbl2 sc1 | buffer_wbl2 sc0 | has narrower buffer_wbl2
 loops/sm_90.target | fence sc | fence acq_rel | fence 1 ordering went from seq_cst to acq_rel
 loops/sm_90.llvm | .gpu | .cta | scope went from gpu to cta
 loops/sm_90.asm | fence.sc | fence.acq_rel | went from seq_cst to acq_rel
+orderings/neoverse-v2.asm | ldaddl | ldadd | update 1 ordering went from release to relaxed
+wide/neoverse-v2.asm | dmb ishld | dmb ishst | fence 1 ordering went from acquire to relaxed
 loops/x86-64-v3.target | {lock, | { | loop 1 lost lock
 loops/x86-64-v3.asm | lock cmpxchg | cmpxchg | lost lock
 orderings/metal-4.1.target | device volatile | device | lost volatile
@@ -111,7 +113,7 @@ fn each_weakening_is_found_and_its_reverse_is_none() {
 
 #[test]
 fn a_new_loop_is_found_at_every_level() {
-    for target in ["gfx942", "metal-4.1", "sm_90", "x86-64-v3"] {
+    for target in ["gfx942", "metal-4.1", "neoverse-v2", "sm_90", "x86-64-v3"] {
         for level in ["legalized", "target", "llvm", "asm"] {
             let name = format!("orderings/{target}.{level}");
             let native = real(&name).replace("@relaxed(", "@multiply(");

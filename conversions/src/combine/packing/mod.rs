@@ -7,7 +7,7 @@ mod offsets;
 use super::claims_reduction;
 use crate::{
     analysis::AccessReader,
-    plan::{Planner, packing_widths},
+    plan::{Combining, Planner, packing_widths},
     setup::{ResolvedTarget, Settings, Targets},
 };
 use indexmap::{IndexMap, IndexSet};
@@ -50,24 +50,33 @@ pub fn pack(root: Op, settings: &Settings) -> Result<bool, Reported> {
     let mut packs = Vec::new();
     for (block, own) in blocks.into_iter().filter(|(_, own)| own.len() > 1) {
         let target = targets.of(own[0])?;
-        let mut finder = Finder::new(&target, settings);
-        for (position, op) in block.into_iter().flat_map(Block::ops).enumerate() {
-            let access = claims.contains(&op).then(|| target.read(op, &mut reader));
-            match access.and_then(Result::ok) {
-                Some(access) => finder.add(Site {
-                    op,
-                    position,
-                    access,
-                }),
-                None if can_be_passed(op) => {}
-                None => finder.close(),
+        let mut find = |mode| {
+            let mut finder = Finder::new(&target, mode);
+            for (position, op) in block.into_iter().flat_map(Block::ops).enumerate() {
+                let access = claims.contains(&op).then(|| target.read(op, &mut reader));
+                match access.and_then(Result::ok) {
+                    Some(access) => finder.add(Site {
+                        op,
+                        position,
+                        access,
+                    }),
+                    None if can_be_passed(op) => {}
+                    None => finder.close(),
+                }
             }
-        }
-        finder.close();
-        for pack in finder.packs.iter().filter(|_| settings.explain) {
+            finder.close();
+            finder.packs
+        };
+        let found = find(settings.combining);
+        for pack in found.iter().filter(|_| settings.explain) {
             pack.explain(&target.planner);
         }
-        packs.extend(finder.packs);
+        if settings.explain && settings.combining == Combining::Auto && found.is_empty() {
+            for pack in find(Combining::On) {
+                pack.advise(&target.planner);
+            }
+        }
+        packs.extend(found);
     }
     drop(reader);
     packs.iter().for_each(Pack::build);
@@ -87,7 +96,7 @@ fn can_be_passed(op: Op) -> bool {
 /// Finds the packs of one block.
 struct Finder<'a> {
     planner: &'a Planner,
-    settings: &'a Settings,
+    mode: Combining,
     widths: FxHashMap<Query, Vec<u32>>,
     places: Places,
     open: IndexMap<Likeness, Neighbours>,
@@ -97,10 +106,10 @@ struct Finder<'a> {
 }
 
 impl<'a> Finder<'a> {
-    fn new(target: &'a ResolvedTarget, settings: &'a Settings) -> Self {
+    fn new(target: &'a ResolvedTarget, mode: Combining) -> Self {
         Self {
             planner: &target.planner,
-            settings,
+            mode,
             widths: FxHashMap::default(),
             places: Places::default(),
             open: IndexMap::new(),
@@ -112,7 +121,7 @@ impl<'a> Finder<'a> {
     fn add(&mut self, site: Site) {
         let (query, address) = (site.access.query, &site.access.address);
         let is_element = query.contiguous || !address.base.ty().is_memref();
-        let find = || packing_widths(self.planner, self.settings.combining, query);
+        let find = || packing_widths(self.planner, self.mode, query);
         let suits = is_element
             && query.is_reduction()
             && query.ty.shape == Shape::Scalar
@@ -188,6 +197,17 @@ impl Pack {
             );
         }
         self.sites[0].op.location().emit_remark(&text);
+    }
+
+    /// For a pack that is made only on request.
+    fn advise(&self, planner: &Planner) {
+        let (target, first) = (&planner.target, &self.sites[0]);
+        first.op.location().emit_remark(&format!(
+            "on {target}, this {} is the first of {} adjacent ones; no gain from packing them was \
+             measured here, so use --combine=on for that",
+            first.access.query,
+            self.sites.len()
+        ));
     }
 
     fn build(&self) {

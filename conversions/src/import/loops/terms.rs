@@ -43,10 +43,12 @@ pub struct Facts {
     pub is_approximate: bool,
 }
 
+type TermOf<C> = Term<<C as Code>::Value, <C as Code>::Type>;
+
 pub struct Terms<C: Code> {
-    terms: IndexSet<Term<C::Value, C::Type>>,
+    terms: IndexSet<TermOf<C>>,
     facts: Vec<Facts>,
-    shapes: IndexSet<(String, Term<C::Value, C::Type>)>,
+    shapes: IndexSet<(String, TermOf<C>)>,
     /// That of the location.
     ty: C::Type,
 }

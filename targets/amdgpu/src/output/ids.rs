@@ -1,6 +1,7 @@
 //! Lets new code in a kernel of LLVM IR input read its ids and sizes.
 
-use mlir_atomics_llvm::module::{AttributePlace, LlvmValue, MetadataItem, Module};
+use super::features::code_object_version;
+use mlir_atomics_llvm::module::{AttributePlace, LlvmValue, Module};
 
 /// The first whose hidden arguments hold the launch's sizes.
 const OLDEST_CODE_OBJECT: i64 = 500;
@@ -37,19 +38,4 @@ pub fn provide(module: &mut Module, kernel: LlvmValue) -> Result<(), String> {
         }
     }
     Ok(())
-}
-
-fn code_object_version(module: &Module) -> Option<i64> {
-    let version = |flag| match flag {
-        MetadataItem::Node(node) => match &node.items()[..] {
-            [_, MetadataItem::Text(name), MetadataItem::Constant(value)]
-                if name == b"amdhsa_code_object_version" =>
-            {
-                value.as_integer()
-            }
-            _ => None,
-        },
-        _ => None,
-    };
-    (module.metadata_list("llvm.module.flags").into_iter()).find_map(version)
 }

@@ -1,5 +1,6 @@
 //! Rewrites the ops that Metal lacks with those that it has, before they are lowered to LLVM's.
 
+pub mod lanes;
 mod math;
 mod reductions;
 mod shuffles;

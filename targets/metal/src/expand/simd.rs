@@ -1,7 +1,7 @@
 //! Calls AIR's simdgroup functions, on 32-bit words.
 
 use mlir_atomics_conversions::analysis::Symbols;
-use mlir_atomics_ir::{Builder, Error, Op, Value};
+use mlir_atomics_ir::{Builder, Error, Op, Type, Value};
 
 /// The lanes of a simdgroup, on every Apple GPU.
 pub const LANES: u32 = 32;
@@ -31,16 +31,31 @@ impl<'a> Simd<'a> {
 
     /// A word with a bit for each lane that runs this code.
     pub fn active_lanes(&self) -> Result<Value, Error> {
-        let (b, context) = (&self.b, self.b.context());
-        let (name, mask) = ("air.simd_ballot.i64", Some(context.int_type(64)));
-        let results = self.symbols.call(b, name, &[b.bool(true)], mask, |_| ())?;
-        Ok(b.trunc(results[0], context.int_type(32)))
+        self.ballot(self.b.bool(true))
+    }
+
+    /// A word with a bit for each lane whose vote is true.
+    pub fn ballot(&self, vote: Value) -> Result<Value, Error> {
+        let int = |bits| self.b.context().int_type(bits);
+        let votes = self.call_air("air.simd_ballot.i64", &[vote], Some(int(64)))?[0];
+        Ok(self.b.trunc(votes, int(32)))
     }
 
     /// Calls `air.simd_<name>`, whose result has the type of its first argument.
     pub fn call(&self, name: &str, arguments: &[Value]) -> Result<Value, Error> {
-        let (name, ty) = (format!("air.simd_{name}"), Some(arguments[0].ty()));
-        Ok(self.symbols.call(&self.b, &name, arguments, ty, |_| ())?[0])
+        let ty = Some(arguments[0].ty());
+        Ok(self.call_air(&format!("air.simd_{name}"), arguments, ty)?[0])
+    }
+
+    /// Calls a function in which the lanes take part together.
+    pub fn call_air(
+        &self,
+        name: &str,
+        arguments: &[Value],
+        result: Option<Type>,
+    ) -> Result<Vec<Value>, Error> {
+        let declare = |function: Op| function.set_attr("convergent", self.b.context().unit_attr());
+        self.symbols.call(&self.b, name, arguments, result, declare)
     }
 
     /// Moves a value between lanes with `air.simd_<name>`, which may take a lane or a distance.

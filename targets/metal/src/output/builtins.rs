@@ -53,20 +53,25 @@ fn read_id(op: Op, mut value: Value) -> Value {
     b.cast("arith.index_castui", value, op.result(0).ty())
 }
 
-pub fn lower_barriers(code: Op, air: Version) {
+/// The operands of a barrier that orders all memory.
+pub fn barrier_operands(b: &Builder, air: Version, scope: u128) -> Vec<Value> {
     const DEVICE_AND_THREADGROUP_MEMORY: u128 = 3;
     const SEQ_CST: u128 = 5;
-    const THREADGROUP_SCOPE: u128 = 1;
     let constants: &[u128] = match air >= (2, 9) {
-        true => &[DEVICE_AND_THREADGROUP_MEMORY, SEQ_CST, THREADGROUP_SCOPE],
-        false => &[DEVICE_AND_THREADGROUP_MEMORY, THREADGROUP_SCOPE],
+        true => &[DEVICE_AND_THREADGROUP_MEMORY, SEQ_CST, scope],
+        false => &[DEVICE_AND_THREADGROUP_MEMORY, scope],
     };
+    constants.iter().map(|&value| b.int(32, value)).collect()
+}
+
+pub fn lower_barriers(code: Op, air: Version) {
+    const THREADGROUP_SCOPE: u128 = 1;
     let context = code.context();
     let is_barrier = |op: Op| op.string_attr("sym_name").as_deref() == Some(BARRIER);
     let mut is_declared = code.children().any(is_barrier);
     for barrier in code.collect(|op| op.name() == "gpu.barrier") {
         let b = Builder::before(barrier);
-        let operands: Vec<Value> = constants.iter().map(|&value| b.int(32, value)).collect();
+        let operands = barrier_operands(&b, air, THREADGROUP_SCOPE);
         if let (false, Some(body)) = (is_declared, code.region(0).entry()) {
             let ty = Attr::of_type(context.llvm_function_type(&types_of(&operands), None));
             let declaration = Builder::at_end(body, b.location).op("llvm.func").regions(1);

@@ -63,7 +63,7 @@ fn must_refuse(target: &str, case: &Case) -> bool {
     case.indivisible_size() > widest || !case.indivisible_size().is_power_of_two()
 }
 
-fn helpers(cases: &[&Case]) -> String {
+pub(super) fn helpers(cases: &[&Case]) -> String {
     let texts = cases
         .iter()
         .map(|case| case.helpers.replace("$T", &case.ty.name) + "\n");

@@ -68,6 +68,10 @@ impl Format {
         }
     }
 
+    pub(super) fn is_signalling_nan(self, bits: u128) -> bool {
+        self.decode(bits).is_nan() && bits & self.nan() != self.nan()
+    }
+
     /// What a positive code would be worth if none were special.
     fn magnitude(self, code: u128) -> f64 {
         let exponent = (code >> self.mantissa) as i32;

@@ -128,6 +128,11 @@ impl Type {
         }
     }
 
+    pub(super) fn has_signalling_nan(&self, value: u128) -> bool {
+        let mut lanes = (0..self.lanes).map(|lane| self.lane(value, lane));
+        (self.format).is_some_and(|format| lanes.any(|bits| format.is_signalling_nan(bits)))
+    }
+
     /// Whether each element has the same bits, or is NaN in both, or with `any_zero` is zero in both.
     pub(super) fn same_numbers(&self, left: u128, right: u128, any_zero: bool) -> bool {
         (0..self.lanes).all(|lane| {

@@ -1,5 +1,6 @@
 //! Turns legalized kernels into host functions that call the runtime for all that a GPU would do.
 
+mod amdgpu_ir;
 mod llvm_ir;
 
 use super::calls::{Access, Call, Meeting, ShuffleMode};

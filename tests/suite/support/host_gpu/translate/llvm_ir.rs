@@ -1,4 +1,4 @@
-//! The same for the final LLVM IR of NVPTX, in which atomics are inline PTX.
+//! The same for the final LLVM IR of AMDGPU, and of NVPTX, in which atomics are inline PTX.
 
 use super::{
     super::calls::{Call, Meeting},
@@ -19,10 +19,12 @@ const WORKGROUP_SPACE: i64 = 3;
 impl Translation {
     /// Makes the text one that `of_llvm_ir` takes, once it is imported.
     pub fn prepare_llvm_ir(text: &str) -> String {
-        let for_target =
-            regex::Regex::new(r#"(?m)^target .*|^@llvm.compiler.used .*|"target-\w+"="[^"]*""#);
+        let for_target = regex::Regex::new(
+            r#"(?m)^target .*|^@llvm.compiler.used .*|"target-\w+"="[^"]*"|syncscope\("\w+"\)"#,
+        );
         let text = for_target.unwrap().replace_all(text, "");
-        text.replace("@llvm.nvvm.", &format!("@{RENAMED}"))
+        (text.replace("@llvm.nvvm.", &format!("@{RENAMED}")))
+            .replace("@llvm.amdgcn.", &format!("@{RENAMED}amdgcn."))
     }
 
     pub fn of_llvm_ir(root: Op) -> Self {
@@ -55,7 +57,12 @@ impl Translation {
         if let Some(name) =
             symbol("callee").and_then(|it| Some(it.strip_prefix(RENAMED)?.to_owned()))
         {
-            self.rewrite_intrinsic(b, op, &name);
+            match name.strip_prefix("amdgcn.") {
+                Some(name) => self.rewrite_wave_intrinsic(b, op, name),
+                None => self.rewrite_intrinsic(b, op, &name),
+            }
+        } else if matches!(op.name(), "llvm.cmpxchg" | "llvm.atomicrmw") {
+            self.announce_update(b, op);
         } else if let Some(text) = op.string_attr("asm_string") {
             self.rewrite_assembly(b, op, &text);
         } else if let Some(&number) =
@@ -63,7 +70,7 @@ impl Translation {
         {
             let address = self.call(b, op, Call::Workgroup(number), &[]);
             op.replace_with(&[from_word(b, address, op.result(0).ty())]);
-        } else if (op.attr("CConv")).is_some_and(|it| it.to_string().contains("ptx_kernel")) {
+        } else if (op.attr("CConv")).is_some_and(|it| it.to_string().contains("_kernel")) {
             self.rewrite_function(op);
         }
     }
@@ -85,7 +92,9 @@ impl Translation {
 
     fn rewrite_assembly(&mut self, b: &Builder, op: Op, text: &str) {
         let (operands, word) = (op.operands(), b.context().int_type(32));
-        if text == "mov.u32 $0, %ctaid.x;" {
+        if text.is_empty() {
+            return op.replace_with(&operands);
+        } else if text == "mov.u32 $0, %ctaid.x;" {
             return self.rewrite_intrinsic(b, op, "read.ptx.sreg.ctaid.x");
         } else if text == MASKED_LOAD {
             let load = |b: &Builder| vec![b.op("llvm.load").operands(&operands[..1]).value(word)];
