@@ -172,14 +172,13 @@ fn modes_and_other_chips_pass() {
     ] {
         sweep(target, scope);
     }
+    // This takes minutes.
+    if std::env::var_os("ALL_CHIPS").is_some() {
+        sweep_every_chip_in_every_mode();
+    }
 }
 
-/// This takes minutes, so it waits for `ALL_CHIPS=1`.
-#[test]
-fn every_chip_passes_in_every_mode() {
-    if std::env::var_os("ALL_CHIPS").is_none() {
-        return;
-    }
+fn sweep_every_chip_in_every_mode() {
     for chip in Target::names().iter().filter(|it| it.starts_with("gfx")) {
         sweep(chip, "");
         for features in ["tgsplit+", "cumode+", "wavefrontsize64+", "sramecc-:xnack+"] {
