@@ -90,9 +90,9 @@ snapshot-summary:
 	@PATH="$$PATH:$${CARGO_HOME:-$$HOME/.cargo}/bin" \
 		cargo run --quiet --package mlir-atomics-summary -- -- "$${BASE:-HEAD}"
 
-# Rewrites the generated parts of the docs.
+# Rewrites the generated parts of the docs, and the listings and output that they quote.
 docs: setup
-	@INSTA_UPDATE=always $(CARGO) test --workspace --test suite docs::
+	@INSTA_UPDATE=always $(CARGO) test --workspace --test suite -- docs:: manual_is_current
 
 # The x86 benchmark times generated code, so it needs no release build.
 bench: setup

@@ -1,13 +1,13 @@
 //! The generated parts of the docs are current. `INSTA_UPDATE=always` rewrites them.
 
-use crate::support::{opt, repository, run};
+use crate::support::{
+    opt,
+    page::{keep_current, pages},
+    repository, run,
+};
 use indexmap::IndexMap;
 use regex::{Captures, Regex};
-use std::{
-    env, fs,
-    path::{Path, PathBuf},
-    process::Command,
-};
+use std::{fs, path::Path, process::Command};
 
 /// Targets with the same matrix share it.
 fn matrices(targets: &str) -> String {
@@ -63,7 +63,7 @@ fn manual(dialect_and_file: &str) -> String {
 #[test]
 fn links_lead_to_files_and_headings() {
     let link = Regex::new(r"\]\(([^):#]*)(?:#([^)]*))?\)").unwrap();
-    for page in pages().chain([repository().join("README.md")]) {
+    for page in pages() {
         for found in link.captures_iter(&fs::read_to_string(&page).unwrap()) {
             let file = if found[1].is_empty() {
                 page.clone()
@@ -87,13 +87,6 @@ fn links_lead_to_files_and_headings() {
     }
 }
 
-fn pages() -> impl Iterator<Item = PathBuf> {
-    let paths = fs::read_dir(repository().join("docs"))
-        .unwrap()
-        .map(|entry| entry.unwrap().path());
-    paths.filter(|path| path.extension().is_some_and(|extension| extension == "md"))
-}
-
 fn generate(what: &str) -> String {
     match what.split_once(' ') {
         Some(("support-matrix", targets)) => matrices(targets),
@@ -106,25 +99,15 @@ fn generate(what: &str) -> String {
 fn generated_parts_are_current() {
     let part = Regex::new(r"(?s)<!-- generated: ([^\n]*) -->\n.*?<!-- end -->").unwrap();
     let mut parts = 0;
-    for path in pages() {
-        let stored = fs::read_to_string(&path).unwrap();
-        let current = part.replace_all(&stored, |found: &Captures| {
-            parts += 1;
-            format!(
-                "<!-- generated: {} -->\n{}\n<!-- end -->",
-                &found[1],
-                generate(&found[1])
-            )
+    for page in pages() {
+        keep_current(page, |stored| {
+            let current = part.replace_all(stored, |found: &Captures| {
+                parts += 1;
+                let (what, text) = (&found[1], generate(&found[1]));
+                format!("<!-- generated: {what} -->\n{text}\n<!-- end -->")
+            });
+            current.into()
         });
-        if current != stored {
-            let may_update = env::var("INSTA_UPDATE").is_ok_and(|mode| mode == "always");
-            assert!(
-                may_update,
-                "{} is out of date; run `make docs`",
-                path.display()
-            );
-            fs::write(&path, current.as_bytes()).unwrap();
-        }
     }
     assert!(parts > 0);
 }

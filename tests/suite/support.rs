@@ -9,6 +9,7 @@ pub mod host_air;
 pub mod host_gpu;
 mod library;
 pub mod metallib;
+pub mod page;
 #[cfg(target_arch = "x86_64")]
 pub mod qemu;
 mod run;
