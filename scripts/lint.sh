@@ -16,11 +16,12 @@ if [ ! -x $venv/bin/mypy ]; then
   python3 -m venv $venv
   $venv/bin/pip install --quiet ruff==0.14.0 mypy==1.18.2
 fi
-$venv/bin/ruff format --no-cache --check benches python tests/gpu tests/metal
-$venv/bin/ruff check --no-cache benches python tests/gpu tests/metal
+$venv/bin/ruff format --no-cache --check benches examples python tests/gpu tests/metal
+$venv/bin/ruff check --no-cache benches examples python tests/gpu tests/metal
 # CuPy and NumPy are only on the machine with the GPU.
 $venv/bin/mypy --strict --ignore-missing-imports --cache-dir target/mypy benches
 $venv/bin/mypy --strict --ignore-missing-imports --cache-dir target/mypy tests/gpu
+$venv/bin/mypy --strict --ignore-missing-imports --cache-dir target/mypy examples/tutorial
 $venv/bin/mypy --strict --cache-dir target/mypy tests/metal
 # Triton and maturin are only in the tests' environment.
 $venv/bin/mypy --strict --ignore-missing-imports --cache-dir target/mypy python/mlir_atomics python/packaging
