@@ -112,7 +112,7 @@ fn weaker_values(table: &Table, section: &str, key: &str, value: &str) -> Vec<Op
                 .collect()
         }
         (_, "order") if value != "relaxed" => vec!["relaxed"],
-        (_, "before" | "after" | "bits") => vec!["none"],
+        (_, "before" | "after" | "bits") if value != "none" => vec!["none"],
         (_, "flags" | "aux") if value != "0" => vec!["0"],
         (_, "release" | "acquire") => ["none"]
             .into_iter()
