@@ -21,7 +21,18 @@ struct AtomicsSource {
   std::shared_ptr<llvm::SourceMgr> manager = std::make_shared<llvm::SourceMgr>();
   std::optional<SourceMgrDiagnosticHandler> printer;
   std::optional<SourceMgrDiagnosticVerifierHandler> verifier;
+  std::optional<ScopedDiagnosticHandler> noteDropper;
 };
+
+/// Takes our notes off a diagnostic, and passes it on. Only ours have metadata.
+static LogicalResult dropOurNotes(Diagnostic &diagnostic) {
+  if (!diagnostic.getMetadata().empty()) {
+    Diagnostic bare(diagnostic.getLocation(), diagnostic.getSeverity());
+    bare << diagnostic.str();
+    diagnostic = std::move(bare);
+  }
+  return failure();
+}
 
 extern "C" {
 AtomicsSource *atomicsSourceCreate(MlirContext context, MlirStringRef name, MlirStringRef bytes,
@@ -34,6 +45,9 @@ AtomicsSource *atomicsSourceCreate(MlirContext context, MlirStringRef name, Mlir
     source->verifier.emplace(*source->manager, source->context);
   else if (reporting == Reporting::Printed)
     source->printer.emplace(*source->manager, source->context);
+  // A test that expects a remark need not list its notes, unless it expects some note.
+  if (reporting == Reporting::Verified && !unwrap(bytes).contains("expected-note"))
+    source->noteDropper.emplace(source->context, dropOurNotes);
   return source;
 }
 

@@ -1,3 +1,6 @@
 fn main() {
-    mlir_atomics_build::compile_glue("mlir_atomics_ir", &["Affine.cpp", "Effects.cpp", "Ir.cpp"]);
+    mlir_atomics_build::compile_glue(
+        "mlir_atomics_ir",
+        &["Affine.cpp", "Diagnostics.cpp", "Effects.cpp", "Ir.cpp"],
+    );
 }

@@ -2,6 +2,8 @@
 
 use crate::{diagnostic_handler::capture, pass_callbacks};
 use melior::{Context, ir::Module};
+use mlir_atomics_conversions::plan::{Advice, CitedRule, Explanation, Outcome};
+use mlir_atomics_dialects::Promise;
 use mlir_atomics_ir::{Location, Op, Reported};
 use std::{
     fmt,
@@ -12,6 +14,8 @@ pub(crate) const INTERNAL_ERROR: &str =
     "internal error in mlir-atomics; please report it with this input";
 
 /// An error, a warning, or a remark such as those of the `explain` option.
+///
+/// It displays as `dialect-opt` prints it, with a line for each note, but without the source.
 #[derive(Clone, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub struct Diagnostic {
@@ -21,7 +25,20 @@ pub struct Diagnostic {
     pub is_warning: bool,
     /// The file, line and column, if the op's location has them.
     pub position: Option<(String, u32, u32)>,
-    /// For an error, the cause and the way out.
+    /// For an error, the cause and the way out. For a remark, what the op became, and why.
+    pub message: String,
+    pub(crate) notes: Vec<Note>,
+    /// Its text is empty, as the fields above hold that.
+    pub(crate) data: Explanation,
+}
+
+/// A further line of a [`Diagnostic`].
+#[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Note {
+    /// The file, line and column, which may differ from those of its diagnostic.
+    pub position: Option<(String, u32, u32)>,
+    /// Such as a rule, an obstacle or a piece of advice.
     pub message: String,
 }
 
@@ -35,14 +52,58 @@ impl Diagnostic {
         }
     }
 
+    /// The lines that follow the message.
+    pub fn notes(&self) -> &[Note] {
+        &self.notes
+    }
+
+    /// What the op became, for our remarks and for the error of `deny=cas-loop`.
+    pub fn outcome(&self) -> Option<Outcome> {
+        self.data.outcome
+    }
+
+    /// The rows of the tables that decided it, in their order.
+    pub fn rules(&self) -> &[CitedRule] {
+        &self.data.rules
+    }
+
+    /// Each set of promises and flags that would give a better outcome, or lift the refusal.
+    pub fn advice(&self) -> &[Advice] {
+        &self.data.advice
+    }
+
+    /// The promises that would each help alone.
+    pub fn promises(&self) -> Vec<Promise> {
+        self.data.promises()
+    }
+
+    /// The flags of `dialect-opt` that would each help alone.
+    pub fn flags(&self) -> Vec<&str> {
+        self.data.flags()
+    }
+
     /// An error without a position.
-    pub(crate) fn error(message: impl ToString) -> Self {
+    #[doc(hidden)]
+    pub fn error(message: impl ToString) -> Self {
         Self {
             is_error: true,
             is_warning: false,
             position: None,
             message: message.to_string(),
+            notes: Vec::new(),
+            data: Explanation::default(),
         }
+    }
+
+    /// Emits a remark on other code at `op`. The user's promises do not reach that code, so it keeps
+    /// only its outcome and its rules.
+    pub(crate) fn relay_remark(&self, op: Op, message: String) {
+        let remark = Explanation {
+            message,
+            advice: Vec::new(),
+            ..self.data.clone()
+        };
+        remark.emit_remark(op);
     }
 
     /// The failure that has only this diagnostic.
@@ -55,11 +116,23 @@ impl Diagnostic {
 
 impl fmt::Display for Diagnostic {
     fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
-        if let Some((file, line, column)) = &self.position {
-            write!(f, "{file}:{line}:{column}: ")?;
-        }
-        write!(f, "{}: {}", self.severity(), self.message)
+        write!(
+            f,
+            "{}{}: {}",
+            place(&self.position),
+            self.severity(),
+            self.message
+        )?;
+        let write_note =
+            |note: &Note| write!(f, "\n{}note: {}", place(&note.position), note.message);
+        self.notes.iter().try_for_each(write_note)
     }
+}
+
+fn place(position: &Option<(String, u32, u32)>) -> String {
+    (position.as_ref()).map_or(String::new(), |(file, line, column)| {
+        format!("{file}:{line}:{column}: ")
+    })
 }
 
 /// Why a module could not be lowered or compiled.

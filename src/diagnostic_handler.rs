@@ -1,9 +1,10 @@
 //! Collects a context's diagnostics. melior's handler cannot read a message that is not UTF-8.
 #![allow(unsafe_code)]
 
-use crate::Diagnostic;
+use crate::{Diagnostic, diagnostic::Note};
 use melior::Context;
-use mlir_atomics_ir::Location;
+use mlir_atomics_conversions::plan::Explanation;
+use mlir_atomics_ir::{Location, diagnostic_records};
 use mlir_sys::*;
 use std::{
     ffi::c_void,
@@ -39,24 +40,40 @@ pub fn capture<T>(context: &Context, step: impl FnOnce() -> T) -> (T, Vec<Diagno
 }
 
 unsafe extern "C" fn keep(raw: MlirDiagnostic, found: *mut c_void) -> MlirLogicalResult {
-    let mut message = Vec::<u8>::new();
-    let (severity, location, found) = unsafe {
-        mlirDiagnosticPrint(raw, Some(append), (&raw mut message).cast());
-        let location = melior::ir::Location::from_raw(mlirDiagnosticGetLocation(raw));
+    let (severity, Note { position, message }, records, found) = unsafe {
         (
             mlirDiagnosticGetSeverity(raw),
-            location,
+            read(raw),
+            diagnostic_records(raw),
             &*found.cast::<Found>(),
         )
     };
+    let note = |index| unsafe { read(mlirDiagnosticGetNote(raw, index)) };
     let diagnostic = Diagnostic {
         is_error: severity == MlirDiagnosticSeverity_MlirDiagnosticError,
         is_warning: severity == MlirDiagnosticSeverity_MlirDiagnosticWarning,
-        position: Location::of(location).position(),
-        message: String::from_utf8_lossy(&message).into(),
+        position,
+        message,
+        notes: (0..unsafe { mlirDiagnosticGetNumNotes(raw) })
+            .map(note)
+            .collect(),
+        data: Explanation::from_records(&records),
     };
     (found.lock().unwrap_or_else(PoisonError::into_inner)).push(diagnostic);
     MlirLogicalResult { value: 1 }
+}
+
+/// The place and the text of a diagnostic, or of one of its notes.
+unsafe fn read(raw: MlirDiagnostic) -> Note {
+    let mut message = Vec::<u8>::new();
+    let location = unsafe {
+        mlirDiagnosticPrint(raw, Some(append), (&raw mut message).cast());
+        melior::ir::Location::from_raw(mlirDiagnosticGetLocation(raw))
+    };
+    Note {
+        position: Location::of(location).position(),
+        message: String::from_utf8_lossy(&message).into(),
+    }
 }
 
 /// A callback of MLIR's printers.

@@ -122,7 +122,7 @@ impl Matrix {
         let query = self.planner.complete(query);
         let outcome = |query| self.planner.plan(query).map(|plan| plan.outcome());
         let is_native = |query| outcome(query).is_ok_and(|outcome| outcome != Outcome::Loop);
-        let promises = self.planner.faster_with(query).into_iter();
+        let promises = self.planner.gains(query).into_iter().map(|it| it.0);
         let promises = promises.filter(|&promise| {
             is_native(Query {
                 promises: query.promises.with(promise),

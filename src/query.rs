@@ -1,7 +1,9 @@
 //! Asks what a target would do with an operation, without any IR.
 
 use crate::{OptionError, Options, Target};
-use mlir_atomics_conversions::plan::{Outcome, Planner, explain};
+use mlir_atomics_conversions::plan::{
+    CitedRule, Explanation, Outcome, Planner, explain, short_name,
+};
 use mlir_atomics_dialects as dialects;
 use mlir_atomics_dialects::{Operation, Ordering, Promise, RmwKind, Scope, Space};
 use mlir_atomics_ir::{Scalar, Shape, ValueType};
@@ -82,9 +84,9 @@ impl Query {
         Self(self.0.assuming(promise))
     }
 
-    /// Indivisible only over each element of its vector.
+    /// Indivisible only over each element of its vector, or each part of its complex number.
     pub fn per_element(self) -> Self {
-        let per_element = matches!(self.0.ty.shape, Shape::Vector(_));
+        let per_element = self.0.ty.shape != Shape::Scalar;
         Self(dialects::Query {
             per_element,
             ..self.0
@@ -101,16 +103,19 @@ impl Query {
 }
 
 pub(crate) fn applies(kind: RmwKind, ty: ValueType) -> bool {
-    let is_number = !matches!(ty.element, Scalar::Pointer { .. }) && ty.shape != Shape::Complex;
+    let is_number = match ty.shape {
+        Shape::Complex => matches!(kind, RmwKind::Fadd | RmwKind::Fsub),
+        _ => !matches!(ty.element, Scalar::Pointer { .. }),
+    };
     kind == RmwKind::Xchg || (is_number && kind.is_float() == ty.is_float())
 }
 
-/// What a target does with an operation. It displays as `--explain` words it.
+/// What a target does with an operation. It displays as `--explain` words it, with its notes.
 #[derive(Clone, Debug)]
 pub struct Plan {
     outcome: Outcome,
     faster_with: Vec<Promise>,
-    explanation: String,
+    explanation: Explanation,
 }
 
 impl Plan {
@@ -123,11 +128,26 @@ impl Plan {
     pub fn faster_with(&self) -> &[Promise] {
         &self.faster_with
     }
+
+    /// What it becomes and why, in one line.
+    pub fn message(&self) -> &str {
+        &self.explanation.message
+    }
+
+    /// A line for each rule, and for each promise that would help.
+    pub fn notes(&self) -> &[String] {
+        &self.explanation.notes
+    }
+
+    /// The rows of the tables that decided it, in their order.
+    pub fn rules(&self) -> &[CitedRule] {
+        &self.explanation.rules
+    }
 }
 
 impl fmt::Display for Plan {
     fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
-        f.write_str(&self.explanation)
+        self.explanation.fmt(f)
     }
 }
 
@@ -156,12 +176,20 @@ pub fn plan(query: Query, target: &Target, options: &Options) -> Result<Plan, Re
     if let Some(reason) = query.contradiction() {
         return Err(Refusal(format!("there is no {query}: {reason}")));
     }
-    let plan = planner
-        .plan(query)
-        .map_err(|refusal| Refusal(format!("{refusal}{}", planner.advice(query))))?;
+    let plan = (planner.plan(query))
+        .map_err(|refusal| Refusal(planner.refuse(&refusal, query, true).message))?;
+    let mut explanation = explain(
+        &planner,
+        &plan,
+        &format!("this {}", short_name(query)),
+        query,
+    );
+    for (promise, gain) in planner.gains(query) {
+        explanation.advise(promise.into(), gain.words());
+    }
     Ok(Plan {
         outcome: plan.outcome(),
-        faster_with: planner.faster_with(query),
-        explanation: explain(&planner, &plan),
+        faster_with: explanation.promises(),
+        explanation,
     })
 }

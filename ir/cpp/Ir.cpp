@@ -168,8 +168,8 @@ MlirLocation atomicsFileLocation(MlirLocation location) {
   return file ? wrap(Location(file)) : location;
 }
 
-void atomicsEmitDiagnostic(MlirLocation location, MlirStringRef message, bool isError) {
-  (isError ? emitError(unwrap(location)) : emitRemark(unwrap(location))) << unwrap(message);
+void atomicsEmitError(MlirLocation location, MlirStringRef message) {
+  emitError(unwrap(location)) << unwrap(message);
 }
 
 void atomicsEmitWarning(MlirLocation location, MlirStringRef message) {

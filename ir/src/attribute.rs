@@ -268,14 +268,10 @@ impl Location {
     }
 
     pub fn emit_error(self, message: &str) {
-        unsafe { atomicsEmitDiagnostic(self.0, string_ref(message), true) }
+        unsafe { atomicsEmitError(self.0, string_ref(message)) }
     }
 
     pub fn emit_warning(self, message: &str) {
         unsafe { atomicsEmitWarning(self.0, string_ref(message)) }
-    }
-
-    pub fn emit_remark(self, message: &str) {
-        unsafe { atomicsEmitDiagnostic(self.0, string_ref(message), false) }
     }
 }

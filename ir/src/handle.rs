@@ -51,7 +51,7 @@ unsafe extern "C" {
         data: *mut c_void,
     );
     pub fn atomicsFileLocation(location: MlirLocation) -> MlirLocation;
-    pub fn atomicsEmitDiagnostic(location: MlirLocation, message: MlirStringRef, is_error: bool);
+    pub fn atomicsEmitError(location: MlirLocation, message: MlirStringRef);
     pub fn atomicsEmitWarning(location: MlirLocation, message: MlirStringRef);
 }
 

@@ -9,11 +9,15 @@ from types import ModuleType
 
 from ._compile import Compiled, Format, compile, targets
 from ._diagnostics import (
+    Advice,
     CompileError,
     Diagnostic,
     Error,
+    Note,
     OptionError,
+    Outcome,
     Position,
+    Rule,
     ToolError,
 )
 from ._plan import Plan, plan
@@ -22,14 +26,18 @@ from ._tool import tool_path
 __version__ = "0.1.0"
 
 __all__ = [
+    "Advice",
     "CompileError",
     "Compiled",
     "Diagnostic",
     "Error",
     "Format",
+    "Note",
     "OptionError",
+    "Outcome",
     "Plan",
     "Position",
+    "Rule",
     "ToolError",
     "compile",
     "plan",

@@ -1,5 +1,7 @@
 """From MLIR or LLVM IR to a target's code."""
 
+import os
+from collections.abc import Iterable
 from dataclasses import dataclass, field
 from typing import Literal
 
@@ -9,6 +11,7 @@ from ._tool import DEFAULT_TIMEOUT, Options, Words, flags, repeated, run
 Format = Literal[
     "mlir", "bytecode", "llvm", "asm", "obj", "metallib", "msl", "msl-body"
 ]
+Path = str | os.PathLike[str]
 
 
 @dataclass(frozen=True)
@@ -34,6 +37,7 @@ def compile(
     explain: bool = False,
     deny: Words = (),
     audit: bool = False,
+    link: Path | Iterable[Path] = (),
     opt_level: int | None = None,
     passes: Words | None = None,
     options: Options | None = None,
@@ -49,8 +53,9 @@ def compile(
             language text is in; otherwise the first line does.
         assume: Promises for every atomic, such as `reassoc`.
         explain: Whether to give a remark on what each atomic became.
-        deny: What to make an error, such as `cas-loop`.
+        deny: What to make an error: `cas-loop`, `order-dependent`, or both.
         audit: Whether to check each atomic in the final code of `asm` or `obj`.
+        link: Files of device bitcode to link, such as libdevice.
         opt_level: LLVM's optimisation level, 0 to 3.
         passes: Textual pipelines to run in place of the target's own pass.
         options: Other flags of `dialect-opt`, such as `{"merge-lanes": "on"}`.
@@ -61,11 +66,13 @@ def compile(
         OptionError: Another argument is wrong.
         ToolError: The compiler is missing, crashed or ran out of time.
     """
+    libraries = [link] if isinstance(link, (str, os.PathLike)) else link
     arguments = [
         *flags(options),
         *flags({"target": target, "emit": emit, "stdin-name": name}),
         *flags({"explain": bool(explain), "audit": bool(audit)}),
         *repeated("assume", assume),
+        *repeated("link", map(os.fspath, libraries)),
     ]
     if denied := deny if isinstance(deny, str) else ",".join(deny):
         arguments.append(f"--deny={denied}")

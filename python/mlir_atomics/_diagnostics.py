@@ -3,7 +3,9 @@
 import json
 from collections.abc import Iterable
 from dataclasses import dataclass
-from typing import Literal
+from typing import Any, Literal
+
+Outcome = Literal["plain", "native", "loop", "combined", "packed", "unchanged"]
 
 
 @dataclass(frozen=True)
@@ -19,16 +21,59 @@ class Position:
 
 
 @dataclass(frozen=True)
+class Note:
+    """A further line of a diagnostic, such as a rule, an obstacle or a piece of advice."""
+
+    position: Position | None
+    message: str
+
+    def __str__(self) -> str:
+        return f"{_place(self.position)}note: {self.message}"
+
+
+@dataclass(frozen=True)
+class Rule:
+    """A row of a table that took part in a decision."""
+
+    file: str
+    line: int
+    action: str
+    reason: str
+
+
+@dataclass(frozen=True)
+class Advice:
+    """Promises and flags of `dialect-opt` that would help, if all of them were given."""
+
+    promises: tuple[str, ...]
+    flags: tuple[str, ...]
+
+
+@dataclass(frozen=True)
 class Diagnostic:
     """An error, a warning or a remark. `str` gives it as `dialect-opt` prints it."""
 
     severity: Literal["error", "warning", "remark"]
     position: Position | None
     message: str
+    notes: tuple[Note, ...] = ()
+    outcome: Outcome | None = None
+    """What the op became, for a remark and for the error of `deny="cas-loop"`."""
+    rules: tuple[Rule, ...] = ()
+    promises: tuple[str, ...] = ()
+    """The promises that would each help alone."""
+    flags: tuple[str, ...] = ()
+    """The flags that would each help alone."""
+    advice: tuple[Advice, ...] = ()
+    """Each set of promises and flags that would help."""
 
     def __str__(self) -> str:
-        place = f"{self.position}: " if self.position else ""
-        return f"{place}{self.severity}: {self.message}"
+        first = f"{_place(self.position)}{self.severity}: {self.message}"
+        return "\n".join((first, *map(str, self.notes)))
+
+
+def _place(position: Position | None) -> str:
+    return f"{position}: " if position else ""
 
 
 class Error(Exception):
@@ -66,8 +111,30 @@ def read_diagnostics(stderr: bytes) -> tuple[list[Diagnostic], str]:
     return diagnostics, "\n".join(rest).strip()
 
 
+def read_rules(fields: dict[str, Any]) -> tuple[Rule, ...]:
+    """The rules of a diagnostic or a plan in JSON."""
+    return tuple(
+        Rule(it["file"], it["line"], it["action"], it["reason"])
+        for it in fields["rules"]
+    )
+
+
 def _from_json(line: str) -> Diagnostic:
     fields = json.loads(line)
+    advice = fields["advice"]
+    return Diagnostic(
+        fields["severity"],
+        _position(fields),
+        fields["message"],
+        tuple(Note(_position(it), it["message"]) for it in fields["notes"]),
+        fields["outcome"],
+        read_rules(fields),
+        tuple(fields["promises"]),
+        tuple(fields["flags"]),
+        tuple(Advice(tuple(it["promises"]), tuple(it["flags"])) for it in advice),
+    )
+
+
+def _position(fields: dict[str, Any]) -> Position | None:
     place = fields["position"]
-    position = place and Position(place["file"], place["line"], place["column"])
-    return Diagnostic(fields["severity"], position, fields["message"])
+    return Position(place["file"], place["line"], place["column"]) if place else None

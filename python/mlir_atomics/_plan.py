@@ -4,6 +4,7 @@ import json
 from dataclasses import dataclass
 from typing import Literal
 
+from ._diagnostics import Rule, read_rules
 from ._tool import Options, Words, flags, repeated, run
 
 
@@ -15,6 +16,11 @@ class Plan:
     faster_with: tuple[str, ...]
     """The promises that would each make it faster."""
     explanation: str
+    """The message and its notes, each on a line."""
+    message: str
+    """What it becomes and why, in one line."""
+    notes: tuple[str, ...]
+    rules: tuple[Rule, ...]
 
     def __str__(self) -> str:
         return self.explanation
@@ -45,7 +51,8 @@ def plan(
         space: The kind of memory, such as `global`, `workgroup` or `generic`.
         assume: Promises. `reduction` counts only with `unused`.
         unused: Whether nothing reads its results.
-        per_element: Whether it is indivisible only over each element of its vector.
+        per_element: Whether it is indivisible only over each element of its vector,
+            or each part of its complex number.
         options: Other flags of `dialect-opt`, such as `{"exact-denormals": True}`.
 
     Raises:
@@ -60,4 +67,11 @@ def plan(
     query = " ".join("".join(word.split()) for word in words)
     arguments = flags(options) + flags({"plan": query, "target": target})
     answer = json.loads(run(arguments + repeated("assume", assume))[0])
-    return Plan(answer["outcome"], tuple(answer["faster_with"]), answer["explanation"])
+    return Plan(
+        answer["outcome"],
+        tuple(answer["faster_with"]),
+        answer["explanation"],
+        answer["message"],
+        tuple(answer["notes"]),
+        read_rules(answer),
+    )

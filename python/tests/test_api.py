@@ -76,7 +76,34 @@ def test_a_remark_is_an_object() -> None:
     name = '-a "b"\n\u2028é.ll'
     (remark,) = ma.compile(ADD, "gfx1100", "llvm", name=name, explain=True).diagnostics
     assert (remark.severity, remark.position) == ("remark", ma.Position(name, 2, 3))
-    assert str(remark).startswith(f"{name}:2:3: remark: on gfx1100")
+    assert str(remark).startswith(f"{name}:2:3: remark: this fadd of f32 becomes")
+    assert f"{name}:2:3: note: on gfx1100" in str(remark)
+
+
+def test_a_remark_has_its_plan_as_data() -> None:
+    (remark,) = ma.compile(ADD, "gfx1100", "llvm", explain=True).diagnostics
+    plan = ma.plan("fadd", "f32", "gfx1100", unused=True)
+    assert (remark.outcome, remark.message) == (plan.outcome, plan.message)
+    assert remark.rules == plan.rules and remark.rules[0].action == "loop"
+    assert remark.promises == plan.faster_with == ("coarse_grained",)
+    assert remark.advice == (ma.Advice(remark.promises, ()),)
+    followed = ma.compile(ADD, "gfx1100", "llvm", explain=True, assume=remark.promises)
+    assert followed.diagnostics[0].outcome == "native"
+
+
+def test_deny_takes_a_list() -> None:
+    ma.compile(ADD, "gfx942", "llvm", deny=["cas-loop"])
+    with pytest.raises(ma.CompileError, match="order-dependent"):
+        ma.compile(ADD, "gfx942", "llvm", deny=["cas-loop", "order-dependent"])
+
+
+def test_link_takes_a_path_or_a_list(tmp_path: Path) -> None:
+    library = tmp_path / "a,b.ll"
+    library.write_text("define i32 @answer() {\n  ret i32 4242\n}")
+    source = """declare i32 @answer()
+        define i32 @f() {\n  %x = call i32 @answer()\n  ret i32 %x\n}"""
+    for link in (library, [str(library)]):
+        assert "4242" in ma.compile(source, "sm_90", "asm", link=link).text
 
 
 @pytest.mark.parametrize(

@@ -17,14 +17,10 @@ fn fault(flags: &[&str], name: &str) -> Run {
     opt_file(flags, format!("tests/inputs/faults/analysis/{name}"))
 }
 
-/// The remark on each atomic, in the order of the input.
+/// The remark on each atomic with its notes, in the order of the input.
 fn remarks(run: &Run) -> Vec<String> {
     run.success();
-    let found = run
-        .stderr
-        .lines()
-        .filter_map(|line| line.split_once(": remark: "));
-    found.map(|(_, remark)| remark.to_owned()).collect()
+    run.remarks()
 }
 
 /// The remark on the one atomic of LLVM IR. It is read twice: as an LLVM module, and in MLIR.

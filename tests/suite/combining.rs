@@ -105,7 +105,8 @@ fn check(program: &Program, trial: &Value, number: u64) -> Result<(), String> {
         }
     }
     let is_random = trial["kernel"].as_str().unwrap().starts_with("random");
-    let is_on_chip = (trial["remarks"].as_str().unwrap()).contains("in workgroup memory; by rule");
+    let is_on_chip =
+        (trial["remarks"].as_str().unwrap()).contains("is combined in workgroup memory");
     let blocks: usize = numbers(&trial["grid"]).iter().product();
     if is_on_chip && !is_random && counts.workgroup == Default::default() {
         Err("no update went to workgroup memory".into())

@@ -29,9 +29,8 @@ fn legalize(
         &["--legalize-mem", "--explain", &format!("--target={target}")],
         source,
     );
-    let is_on_update = |line: &&str| line.contains(":2:") && line.contains("remark");
     let code = run.success();
-    [run.stderr.lines().find(is_on_update).unwrap().into(), code]
+    [run.remarks().remove(0), code]
 }
 
 /// How the update is written, what follows it, and the reason that is given.
@@ -69,12 +68,12 @@ fn the_forms_without_a_loop_need_reduction_and_a_kernel_that_keeps_it() {
     let promise = "assume(reduction)";
     for target in GPUS {
         for (update, action) in [
-            (("sub", "i8"), "; carry by"),
-            (("fminimum", "f32"), "; load_for_nan by"),
+            (("sub", "i8"), "\ncarry by"),
+            (("fminimum", "f32"), "\nload_for_nan by"),
         ] {
             let [remark, code] = legalize(target, update, RELAXED, promise, "");
             assert_contains(&remark, action);
-            assert_contains(&remark, "becomes a native instruction;");
+            assert_contains(&remark, "becomes a native instruction: ");
             assert!(!code.contains("cmpxchg"), "{code}");
 
             let [remark, code] = legalize(target, update, RELAXED, "", "");
@@ -82,7 +81,7 @@ fn the_forms_without_a_loop_need_reduction_and_a_kernel_that_keeps_it() {
                 !remark.contains(action) && code.contains("cmpxchg"),
                 "{remark}"
             );
-            assert_contains(&remark, "reduction would make it faster");
+            assert_contains(&remark, "`reduction` would make it native");
 
             for (how, rest, why) in BREAKS_ANY_KERNEL.iter().chain(&BREAKS_REDUCTION) {
                 let [remark, code] = legalize(target, update, how, promise, rest);
@@ -99,7 +98,7 @@ fn the_forms_without_a_loop_need_reduction_and_a_kernel_that_keeps_it() {
 
 #[test]
 fn with_no_promise_an_extremum_needs_a_kernel_without_a_fence() {
-    let (update, action) = (("fmaximum", "f64"), "; one_sided by");
+    let (update, action) = (("fmaximum", "f64"), "\none_sided by");
     for (how, rest, _) in BREAKS_REDUCTION {
         assert_contains(&legalize("sm_80", update, how, "", rest)[0], action);
     }

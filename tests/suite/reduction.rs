@@ -17,8 +17,8 @@ const ASSUME: &str = "--assume=reduction";
 fn obstacle(flags: &[&str], source: &str) -> Option<String> {
     let run = opt(&[flags, &["--explain", ASSUME]].concat(), source);
     run.success();
-    let is_on_add = |line: &&str| line.contains(" becomes ") && line.contains(" add of i64");
-    let remark = run.stderr.lines().find(is_on_add).expect(source);
+    let is_on_add = |remark: &String| remark.contains(" add of i64 becomes ");
+    let remark = run.remarks().into_iter().find(is_on_add).expect(source);
     remark.split_once(IGNORED).map(|(_, why)| why.into())
 }
 

@@ -7,7 +7,7 @@ use super::{
     blocks::Foldable,
     habits::{Loops, has_own_column, is_in_row},
     launches::bound_threads,
-    not_combined,
+    remarks::Remarks,
     sinks::slots_of,
     storage,
 };
@@ -52,13 +52,11 @@ impl Kernel {
         own_bytes: Option<u64>,
         analysis: &KernelAnalysis<MlirProgram>,
         settings: &Settings,
+        remarks: &mut Remarks,
     ) -> Option<KernelPlan> {
         let (kernel, planner) = (self.op, &self.target.planner);
-        let withhold = |update: &Update, why: &str| {
-            if settings.explain {
-                (update.op.location()).emit_remark(&not_combined(planner, update.query, why));
-            }
-        };
+        let mut withhold =
+            |update: &Update, why: &str| remarks.withhold(update.op, planner, update.query, why);
         let all_run = |op: Op| op.dialect() == "gpu" && op.block() == kernel.region(0).entry();
         let ending = if exits(kernel).is_empty() {
             Err("its kernel never returns".into())
@@ -87,10 +85,10 @@ impl Kernel {
             own_bytes,
         };
         let combiner = Combiner::new(planner, settings, shape, &Vec::from_iter(candidates));
-        for (number, group) in groups.iter().enumerate().filter(|_| settings.explain) {
+        for (number, group) in groups.iter().enumerate() {
             for update in &group.updates {
-                let remark = combiner.remark(number, update, not_folded.as_deref());
-                update.op.location().emit_remark(&remark);
+                let remark = || combiner.remark(number, update, not_folded.as_deref());
+                remarks.add(update.op, remark);
             }
         }
         (!combiner.is_empty()).then_some(KernelPlan {
@@ -108,7 +106,7 @@ fn group(
     kernel: Op,
     updates: &[Update],
     anchors: &mut Anchors,
-    withhold: impl Fn(&Update, &str),
+    mut withhold: impl FnMut(&Update, &str),
 ) -> Vec<Group> {
     let mut groups = IndexMap::<(Value, bool, Query), Vec<Update>>::new();
     for update in updates {

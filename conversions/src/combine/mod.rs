@@ -20,7 +20,6 @@ mod update;
 
 pub use blocks::Turns;
 pub use launches::bound_outlined_launches;
-pub use remarks::not_combined;
 pub use sinks::{Array, Combiner, Frame, Ids, Sums};
 pub use update::Update;
 
@@ -30,12 +29,13 @@ use crate::{
     setup::{Settings, Targets},
 };
 use indexmap::{IndexMap, IndexSet};
-use kernels::Kernel;
+use kernels::{Kernel, KernelPlan};
 use mlir_atomics_dialects::{
     Promise,
     views::{MemAccess, is_mem_atomic},
 };
 use mlir_atomics_ir::{Op, Reported};
+use remarks::Remarks;
 use rustc_hash::FxHashMap;
 
 /// Marks the sites that are combined, while their kernel is being changed.
@@ -50,25 +50,21 @@ pub fn combine_updates(root: Op, settings: &Settings) -> Result<(), Reported> {
     }
     expose_updates(root, settings)?;
     packing::pack(root, settings)?;
-    let mut targets = Targets::new(settings);
-    let claims = targets.ops(root, |op| claims_reduction(op, settings))?;
-    if claims.is_empty() {
+    let new_reader = || AccessReader::new(root, settings.registry.vendors());
+    let (mut reader, mut remarks) = (new_reader(), Remarks::new(settings));
+    let plans = plan_kernels(root, settings, &mut reader, &mut remarks)?;
+    remarks.emit(settings, |asked, remarks| {
+        plan_kernels(root, asked, &mut new_reader(), remarks).map(drop)
+    })?;
+    if plans.is_empty() {
         return Ok(());
     }
-    let mut reader = AccessReader::new(root, settings.registry.vendors());
-    let kernels = find_kernels(claims, settings, &mut targets, &mut reader)?;
-
     let (program, symbols) = (&reader.analysis().program, Symbols::default());
-    let mut functions = DeviceFunctions::of(program);
-    let plans = Vec::from_iter(kernels.into_iter().filter_map(|kernel| {
-        let own_bytes = functions.workgroup_bytes(kernel.op, &kernel.target.planner, &symbols);
-        kernel.plan(own_bytes, reader.analysis(), settings)
-    }));
 
     // The sinks' barriers and lane ops would look like fences of the user's to the legalizer.
     let mut changed = Vec::from_iter(plans.iter().map(|plan| plan.kernel()));
     if changed.iter().any(|&kernel| calls_any(program, kernel)) {
-        changed.extend(functions.all);
+        changed.extend(DeviceFunctions::of(program).all);
     }
     let mut atomics = Vec::from_iter(changed.iter().flat_map(|it| it.collect(is_mem_atomic)));
     atomics.iter().for_each(|&op| reader.record_verdicts(op));
@@ -78,6 +74,27 @@ pub fn combine_updates(root: Op, settings: &Settings) -> Result<(), Reported> {
     atomics.into_iter().for_each(Op::erase);
     plans.into_iter().for_each(|plan| plan.apply(&symbols));
     Ok(())
+}
+
+/// Changes nothing.
+fn plan_kernels(
+    root: Op,
+    settings: &Settings,
+    reader: &mut AccessReader,
+    remarks: &mut Remarks,
+) -> Result<Vec<KernelPlan>, Reported> {
+    let mut targets = Targets::new(settings);
+    let claims = targets.ops(root, |op| claims_reduction(op, settings))?;
+    let kernels = find_kernels(claims, &mut targets, reader, remarks)?;
+    if kernels.is_empty() {
+        return Ok(Vec::new());
+    }
+    let symbols = Symbols::default();
+    let mut functions = DeviceFunctions::of(&reader.analysis().program);
+    Ok(Vec::from_iter(kernels.into_iter().filter_map(|kernel| {
+        let own_bytes = functions.workgroup_bytes(kernel.op, &kernel.target.planner, &symbols);
+        kernel.plan(own_bytes, reader.analysis(), settings, remarks)
+    })))
 }
 
 fn claims_reduction(op: Op, settings: &Settings) -> bool {
@@ -115,9 +132,9 @@ fn expose_updates(root: Op, settings: &Settings) -> Result<(), Reported> {
 /// Gives each kernel its updates, and explains those that no kernel can combine.
 fn find_kernels(
     claims: Vec<Op>,
-    settings: &Settings,
     targets: &mut Targets,
     reader: &mut AccessReader,
+    remarks: &mut Remarks,
 ) -> Result<Vec<Kernel>, Reported> {
     let mut kernels = IndexMap::new();
     for op in claims {
@@ -144,11 +161,7 @@ fn find_kernels(
                 });
                 kernel.updates.push(update);
             }
-            Err(why) if settings.explain => {
-                let query = target.read(op, reader)?.query;
-                (op.location()).emit_remark(&not_combined(&target.planner, query, &why));
-            }
-            Err(_) => {}
+            Err(why) => remarks.withhold(op, &target.planner, target.read(op, reader)?.query, &why),
         }
     }
     Ok(kernels.into_values().collect())

@@ -63,12 +63,14 @@ fn obstacle(op: Op, query: Query) -> Option<String> {
     };
     let regroups = |allowed: bool| {
         (!allowed && !query.promises.has(Promise::Reassoc))
-            .then(|| "regrouping floats needs the promise reassoc".into())
+            .then(|| "that would regroup floats".into())
     };
     if query.space != Space::Global {
         return Some("its address is not known to be in global memory".into());
     } else if query.scope < Scope::Workgroup {
         return Some("its scope is narrower than the workgroup".into());
+    } else if query.vector_mask {
+        return Some("its mask is a vector".into());
     } else if !is_number || query.ty.shape == Shape::Complex || query.ty.lanes() > MAX_LANES {
         return Some(format!("there are no sums of {}", query.ty));
     }

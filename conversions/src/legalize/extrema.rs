@@ -13,13 +13,13 @@ use mlir_atomics_dialects::{Ordering, Query, RmwKind::*, views::MemAccess};
 use mlir_atomics_ir::{Builder, Op, Predicate::*, Scalar, Value};
 
 /// Marks the query as `unfenced` where that is so and the target gains by it. Where only the
-/// second holds, it gives what to add to a remark.
+/// second holds, it gives the obstacle.
 pub fn with_fence_verdict(
     op: Op,
     query: Query,
     planner: &Planner,
     reader: &mut AccessReader,
-) -> (Query, String) {
+) -> (Query, Option<String>) {
     let unfenced = Query {
         unfenced: true,
         ..query
@@ -31,7 +31,7 @@ pub fn with_fence_verdict(
     };
     let is_one_sided = |query| planner.plan(query).is_ok_and(|it| it.has(Action::OneSided));
     if query.kind().is_none() || !is_one_sided(at_best) || is_one_sided(query) {
-        return (query, String::new());
+        return (query, None);
     }
     let obstacle = match query.ordering {
         Ordering::Relaxed if query.volatile => Some("this atomic is volatile".into()),
@@ -39,8 +39,8 @@ pub fn with_fence_verdict(
         ordering => Some(format!("this atomic is {ordering}, not relaxed")),
     };
     match obstacle {
-        Some(why) => (query, format!("; it uses no integer atomics, as {why}")),
-        None => (unfenced, String::new()),
+        Some(why) => (query, Some(why)),
+        None => (unfenced, None),
     }
 }
 

@@ -11,7 +11,7 @@ use super::{
 };
 use crate::{
     analysis::{AccessReader, describe_at},
-    plan::{Action, Planner, parts},
+    plan::{Planner, parts},
     rewrite::{Lanes, Runs, from_bits, rmw, to_bits},
 };
 use mlir_atomics_dialects::{
@@ -33,7 +33,7 @@ pub fn obstacle(
         ..query
     };
     let plan = (query.operation != Operation::Fence).then(|| planner.plan(relaxed).ok())??;
-    if !plan.has(Action::Merge) && !plan.has(Action::Serial) {
+    if !plan.joins_lanes() {
         memory_obstacle(relaxed, planner)
     } else if query.volatile {
         Some("this atomic is volatile".into())
@@ -51,38 +51,9 @@ pub fn obstacle(
     }
 }
 
-/// What a remark adds where lanes would merge on request, but not by default. It is empty otherwise.
-pub fn advice(
-    op: Op,
-    query: Query,
-    may_trap: Option<Op>,
-    planner: &Planner,
-    reader: &mut AccessReader,
-) -> &'static str {
-    let merges = |query| {
-        (planner.plan(query)).is_ok_and(|plan| plan.has(Action::Merge) || plan.has(Action::Serial))
-    };
-    let forced = Query {
-        merging: Merging::On,
-        ..query
-    };
-    let waits = query.merging == Merging::Auto
-        && !merges(query)
-        && merges(forced)
-        && obstacle(op, forced, may_trap, planner, reader).is_none();
-    match waits {
-        true => {
-            "; no gain from merging its lanes was measured here, so use --merge-lanes=on for that"
-        }
-        false => "",
-    }
-}
-
 /// For an update that would merge in global memory, in a memory where the target merges nothing.
 fn memory_obstacle(query: Query, planner: &Planner) -> Option<String> {
-    let merges = |query| {
-        (planner.plan(query)).is_ok_and(|plan| plan.has(Action::Merge) || plan.has(Action::Serial))
-    };
+    let merges = |query| planner.plan(query).is_ok_and(|plan| plan.joins_lanes());
     let any_body = Query {
         merging: Merging::On,
         space: query.space,

@@ -7,14 +7,17 @@ mod as_update;
 mod back_off;
 mod carry;
 mod constants;
+mod decision;
 mod extrema;
 mod floats;
 mod halves;
 mod loops;
+mod masks;
 mod merge;
 mod padding;
 mod peers;
 mod plain;
+mod remarks;
 mod retype;
 mod skip;
 mod split;
@@ -22,17 +25,18 @@ mod subword;
 
 use crate::{
     analysis::{AccessReader, BodyChecker, Symbols, callee_name},
-    plan::{Action, Outcome, Planner, explain},
-    rewrite::{BodyResult, SoftFloats, inline_body, narrow, zeros},
+    plan::{Action, Outcome, Planner},
+    rewrite::{BodyResult, SoftFloats, inline_body, on_part, zeros},
     setup::{Family, ResolvedTarget, Settings, Targets},
 };
 use adapting::Adapting;
+use decision::Site;
 use indexmap::IndexMap;
 use mlir_atomics_dialects::{
-    Merging, Operation, Promise, Query, internal,
+    Operation, Query, internal,
     views::{MemAccess, fence_of, is_mem_atomic},
 };
-use mlir_atomics_ir::{Builder, Error, Op, Reported, Value, report_all};
+use mlir_atomics_ir::{Builder, Error, Op, Reported, Shape, Value};
 use padding::pad_allocations;
 
 /// Builds an update's body on an old value, which is the location's elements from the given one on.
@@ -47,58 +51,33 @@ pub fn legalize_mem(root: Op, settings: &Settings) -> Result<(), Reported> {
     let (needless, ops): (Vec<Op>, Vec<Op>) =
         (ops.into_iter()).partition(|&op| reader.is_needless_load(op, settings.plan.promises));
     let adapting = Adapting::new(&ops, settings);
-    let planned = report_all(ops.into_iter().map(|op| {
+    let plan_op = |op: Op| {
         let target = targets.of(op)?;
-        let planner = &target.planner;
-        let (query, may_trap) = query_of(op, &target, &mut reader, &mut checker)?;
-        let query = match settings.explain {
-            true => reader.with_reduction_verdict(op, query),
-            false => query,
-        };
-        let simpler = constants::simpler_instruction(op, query, planner);
-        let (query, operand) = simpler.map_or((query, None), |(query, bits)| (query, Some(bits)));
-        // The option turns off all that spends instructions on contention without a promise.
-        let (query, fenced) = match settings.merging {
-            Merging::Off => (query, String::new()),
-            _ => extrema::with_fence_verdict(op, query, planner, &mut reader),
-        };
-        // Combining has merged lanes where that pays.
-        let is_combined = op.has(internal::COMBINED);
-        let asked = Query {
-            merging: if is_combined {
-                Merging::Off
-            } else {
-                settings.merging
-            },
-            ..query
-        };
-        let obstacle = merge::obstacle(op, asked, may_trap, planner, &mut reader);
-        let query = Query {
+        let (written, may_trap) = query_of(op, &target, &mut reader, &mut checker)?;
+        let mut site = Site {
+            op,
+            planner: &target.planner,
+            may_trap,
             may_adapt: adapting.allows(op, &mut reader),
-            ..if obstacle.is_none() { asked } else { query }
+            reader: &mut reader,
         };
-        let plan = planner.plan(query).map_err(|refusal| {
-            let advice = planner.advice(reader.with_reduction_verdict(op, query));
-            op.error(format!(
-                "{refusal}{advice}{}",
-                unkept_promise(op, query, &reader)
-            ))
+        let decision = site.decide(written, settings.merging);
+        let plan = target.planner.plan(decision.query).map_err(|refusal| {
+            let has_parts = op.name() == "mem.update" && written.ty.shape != Shape::Scalar;
+            let is_elementwise = !has_parts || checker.check_elementwise(op).is_ok();
+            (site.refusal(decision.query, &refusal, is_elementwise)).emit_error(op)
         })?;
         if settings.deny_loops && plan.outcome() == Outcome::Loop {
-            return Err(op.error(format!("--deny=cas-loop: {}", explain(planner, &plan))));
+            return Err((site.denial(written, settings.merging, &decision, &plan)).emit_error(op));
         }
-        if settings.explain && (!is_combined || op.has(internal::STANDS_FOR_SITE)) {
-            let withheld = match obstacle {
-                Some(why) => format!("; lanes do not merge, as {why}"),
-                None => merge::advice(op, query, may_trap, planner, &mut reader).into(),
-            };
-            let replaced = operand.map_or("", |_| "; the constant operand makes it this kind");
-            let unkept = fenced + &unkept_promise(op, query, &reader);
-            op.location()
-                .emit_remark(&(explain(planner, &plan) + replaced + &withheld + &unkept));
+        if settings.explain && (!op.has(internal::COMBINED) || op.has(internal::STANDS_FOR_SITE)) {
+            (site.remark(written, settings.merging, &decision, &plan)).emit_remark(op);
         }
-        Ok((op, query, operand, target, plan))
-    }))?;
+        Ok((op, decision.query, decision.operand, target, plan))
+    };
+    // Every op is planned, so that every error is reported.
+    let planned: Vec<Result<_, Reported>> = ops.into_iter().map(plan_op).collect();
+    let planned = planned.into_iter().collect::<Result<Vec<_>, _>>()?;
     let widened = planned
         .iter()
         .filter(|(.., plan)| plan.reaches_whole_word());
@@ -118,15 +97,6 @@ pub fn legalize_mem(root: Op, settings: &Settings) -> Result<(), Reported> {
     }
     needless.into_iter().for_each(Op::erase);
     Ok(())
-}
-
-/// What to add to a message on an update that claims `reduction` in vain. It is empty otherwise.
-fn unkept_promise(op: Op, query: Query, reader: &AccessReader) -> String {
-    let is_claimed = query.is_update() && query.promises.has(Promise::Reduction);
-    let obstacle = is_claimed.then(|| reader.reduction_obstacle(op, query));
-    (obstacle.flatten()).map_or(String::new(), |why| {
-        format!("; the promise reduction is not acted on, as {why}")
-    })
 }
 
 /// Hands each target the intrinsics of its own that a front end wrote.
@@ -198,13 +168,10 @@ fn rewrite(op: Op, mut access: MemAccess, target: &ResolvedTarget, symbols: &Sym
     let (b, start, query) = (Builder::before(op), op.previous(), access.query);
     let conditional = query.operation == Operation::Update { conditional: true };
     let body = |b: &Builder, old: Value, first| {
-        let inline = |b: &Builder| inline_body(b, op, old, conditional, symbols);
-        match old.ty() == op.result(0).ty() {
-            true => inline(b),
-            false => narrow(b, old, first, inline),
-        }
+        let inline = |b: &Builder, old| inline_body(b, op, old, conditional, symbols);
+        on_part(b, op.result(0).ty(), old, first, inline)
     };
-    let mask = access.mask.take();
+    let mask = access.mask.take_if(|_| !query.vector_mask);
     let lower = |b: &Builder| lower(b, planner, &access, &body);
     let results = match mask {
         None => lower(&b),
@@ -252,6 +219,8 @@ fn lower(b: &Builder, planner: &Planner, access: &MemAccess, body: BuildBody) ->
         Action::Pad => floats::pad(b, planner, access),
         Action::PadInside => floats::pad_inside(b, planner, access),
         Action::Halves => halves::halves(b, planner, access),
+        Action::AsVector => retype::as_vector(b, planner, access),
+        Action::ByElement => masks::by_element(b, planner, access, body),
         Action::Split => split::split(b, planner, access, body),
         Action::Widen => subword::widen(b, planner, access, body),
         Action::Loop => loops::update(b, planner, access, body),

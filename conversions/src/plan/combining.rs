@@ -93,6 +93,21 @@ pub struct Choice {
     pub passed_over: Option<String>,
 }
 
+/// Why an update is not combined.
+#[derive(Clone, Debug)]
+pub struct Withheld {
+    pub why: String,
+    /// The row that says so, if one does.
+    pub row: Option<&'static Row>,
+}
+
+impl From<&str> for Withheld {
+    fn from(why: &str) -> Self {
+        let why = why.into();
+        Self { why, row: None }
+    }
+}
+
 /// Chooses for the candidates of one kernel in turn. They share its workgroup memory.
 pub struct Chooser<'a> {
     pub planner: &'a Planner,
@@ -107,22 +122,22 @@ pub struct Chooser<'a> {
 
 impl Chooser<'_> {
     /// Follows the first matching row that it can, or says why there is none.
-    pub fn choose(&mut self, candidate: &Candidate) -> Result<Choice, String> {
+    pub fn choose(&mut self, candidate: &Candidate) -> Result<Choice, Withheld> {
         let table = (self.planner.target.combining()).ok_or("the target has no workgroups")?;
         let facts = self.facts(candidate);
         let limit = (table.get("memory", "bytes", &facts)).and_then(|(text, _)| text.parse().ok());
-        let mut passed_over = None;
+        let mut passed_over: Option<String> = None;
         for row in table.matching("", &facts) {
             if row.settings.contains_key("none") {
-                let by_rule = || format!("{} (rule {})", row.reason, row.place());
-                return Err(passed_over.unwrap_or_else(by_rule));
+                let (why, row) = (row.reason.clone(), Some(row));
+                return Err((passed_over.as_deref()).map_or(Withheld { why, row }, Withheld::from));
             }
             match self.take_memory(row, candidate, limit.unwrap_or(0)) {
                 Ok(shared) => return Ok(self.choice(row, candidate, shared, passed_over)),
                 Err(why) => _ = passed_over.get_or_insert(why),
             }
         }
-        Err(passed_over.unwrap_or("no rule is for it".into()))
+        Err(passed_over.as_deref().unwrap_or("no rule is for it").into())
     }
 
     fn facts(&self, candidate: &Candidate) -> Facts {

@@ -1,15 +1,20 @@
 //! Chooses how many adjacent updates are packed into one.
 
-use super::{Action, Combining, Planner};
-use mlir_atomics_dialects::Query;
+use super::{Action, Combining, Planner, combining_table::number};
+use mlir_atomics_dialects::{Query, table::Row};
+
+/// The row of `[packing]` that is for the update.
+pub fn packing_row(planner: &Planner, mode: Combining, scalar: Query) -> Option<&'static Row> {
+    let facts = (scalar.facts(planner.facts())).word_if("forced", mode == Combining::On);
+    let found = planner.target.combining()?.get("packing", "lanes", &facts);
+    found.map(|(_, row)| row)
+}
 
 /// The lengths of vector for which the update is one instruction, longest first, up to the limit in
 /// the `[packing]` section of the target's combining table.
 pub fn packing_widths(planner: &Planner, mode: Combining, scalar: Query) -> Vec<u32> {
-    let facts = (scalar.facts(planner.facts())).word_if("forced", mode == Combining::On);
-    let limit =
-        (planner.target.combining()).and_then(|table| table.get("packing", "lanes", &facts));
-    let limit: u32 = limit.and_then(|(text, _)| text.parse().ok()).unwrap_or(1);
+    let limit = packing_row(planner, mode, scalar).and_then(|row| number(row, "lanes"));
+    let limit = limit.unwrap_or(1);
     let is_native = |&lanes: &u32| {
         let vector = Query {
             ty: scalar.ty.with_lanes(lanes),

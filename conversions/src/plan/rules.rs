@@ -2,7 +2,7 @@
 
 use mlir_atomics_dialects::{Operation, Query, table::Row};
 use std::fmt;
-use strum::{Display, EnumString, VariantNames};
+use strum::{Display, EnumString, IntoStaticStr, VariantNames};
 
 /// What a row of a legality table names.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Display, EnumString, VariantNames)]
@@ -14,6 +14,8 @@ pub enum Action {
     Plain,
     Cast,
     Negate,
+    AsVector,
+    ByElement,
     Split,
     Widen,
     Loop,
@@ -39,8 +41,10 @@ pub struct Rule {
     pub row: &'static Row,
 }
 
-/// What an operation ends as, from cheap to dear.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+/// What an operation ends as. A plan has one of the first three, which go from cheap to dear.
+/// The others are for the remarks of `combine-updates`.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, EnumString, IntoStaticStr)]
+#[strum(serialize_all = "snake_case")]
 #[non_exhaustive]
 pub enum Outcome {
     /// Accesses that are not atomic, on memory that no other thread can reach.
@@ -49,6 +53,19 @@ pub enum Outcome {
     Native,
     /// A compare-exchange loop, whoever builds it.
     Loop,
+    /// Joined on chip with the kernel's other updates of that memory.
+    Combined,
+    /// Part of one update of a vector, with its neighbours.
+    Packed,
+    /// Not combined, or not packed.
+    Unchanged,
+}
+
+impl Outcome {
+    /// Its name in JSON and in Python.
+    pub fn name(self) -> &'static str {
+        self.into()
+    }
 }
 
 #[derive(Debug)]

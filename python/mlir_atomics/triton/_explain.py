@@ -58,12 +58,22 @@ def explanation(
         for it in lowered.diagnostics
         if not _TRITONS_OWN.search(source.instruction(it))
     ]
-    lines = [f"{source.place(it)}: {it.severity}: {it.message}" for it in shown]
-    lines += _blocked_by_default(source, lowered, chip, settings)
-    lines += (
+    messages = [_printed(source, it, f"{it.severity}: ") for it in shown]
+    messages += _blocked_by_default(source, lowered, chip, settings)
+    messages += (
         f"{place}: note: {_DEFAULT}" for place in _fenced_by_default(source, shown)
     )
-    return list(dict.fromkeys(lines))
+    return list(dict.fromkeys(messages))
+
+
+def _printed(source: SourceLines, diagnostic: Diagnostic, label: str) -> str:
+    place = source.place(diagnostic)
+    notes = (f"{place}: note: {note.message}" for note in diagnostic.notes)
+    return "\n".join((f"{place}: {label}{diagnostic.message}", *notes))
+
+
+def _words(diagnostic: Diagnostic) -> str:
+    return "\n".join((diagnostic.message, *(it.message for it in diagnostic.notes)))
 
 
 def _fenced_by_default(source: SourceLines, remarks: list[Diagnostic]) -> list[str]:
@@ -89,11 +99,11 @@ def _blocked_by_default(
         relaxed = settings.lower(relaxed_text, chip)
     except Error:
         return
-    known = {it.message.replace("acq_rel", "relaxed") for it in lowered.diagnostics}
+    known = {_words(it).replace("acq_rel", "relaxed") for it in lowered.diagnostics}
     for remark in relaxed.diagnostics:
         if (
             _DEFAULT_UPDATE.search(source.instruction(remark))
-            and remark.message not in known
+            and _words(remark) not in known
         ):
             yield f"{source.place(remark)}: note: {_DEFAULT}"
-            yield f"{source.place(remark)}: note: then, {remark.message}"
+            yield _printed(source, remark, "note: then, ")

@@ -29,8 +29,8 @@ _DYNAMIC_MEMORY = re.compile(
 )
 # Triton's layouts for tensor cores count on this, which they get by starting at address 0.
 _DYNAMIC_ALIGNMENT = 1024
-# The rules of a remark, but for those that leave an instruction as it is.
-_CHANGE = re.compile(r"(?<!native)(?<!looping) by rule | are packed ")
+# The actions of the rules that leave an instruction as Triton's LLVM would make it.
+_KEEPING_ACTIONS = {"native", "looping", "access", "encoding", "none"}
 
 
 def wrap_stage(make_llvm_ir: Stage, target: Any, settings: Settings) -> Stage:
@@ -93,8 +93,8 @@ def _with_dynamic_memory(text: str, size: int) -> str:
 
 
 def _changes_an_atomic(lowered: Compiled) -> bool:
-    remarks = (it.message for it in lowered.diagnostics if it.severity == "remark")
-    return any(_CHANGE.search(remark) for remark in remarks)
+    rules = (rule for it in lowered.diagnostics for rule in it.rules)
+    return any(rule.action not in _KEEPING_ACTIONS for rule in rules)
 
 
 def _check_that_triton_reads(text: str) -> None:

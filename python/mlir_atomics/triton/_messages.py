@@ -11,7 +11,7 @@ class UnchangedWarning(UserWarning):
     """A kernel is compiled as if we were not there, though it may have gained."""
 
 
-# A string is a line of an explanation.
+# A string is one message of an explanation, with its notes.
 Message = UnchangedWarning | str
 
 _held: ContextVar[list[Message]] = ContextVar("held")

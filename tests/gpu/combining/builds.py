@@ -23,6 +23,7 @@ CLANG_FLAGS = """-x cuda --cuda-device-only --cuda-gpu-arch=sm_90 -nocudainc -no
 --cuda-feature=+ptx87 -O2 -S -emit-llvm -o - -""".split()
 CONVERSIONS = {"sm_": "nvptx", "gfx": "amdgpu", "metal": "air"}
 COMBINED = " is combined "
+REMARK = re.compile(r":(\d+):\d+: (?:remark|note): (.*)")
 
 
 def fits_metal(memory: Memory) -> bool:
@@ -105,7 +106,7 @@ def output_of(command: list[str], text: str) -> tuple[str, str]:
         command, input=text, text=True, capture_output=True, check=False
     )
     if ran.returncode:
-        errors = [line for line in ran.stderr.splitlines() if ": remark: " not in line]
+        errors = [it for it in ran.stderr.splitlines() if not REMARK.search(it)]
         sys.exit("\n".join((f"{' '.join(command)} failed:", *errors)))
     return ran.stdout, ran.stderr
 
@@ -117,8 +118,8 @@ def remarks_by_kernel(source: str, messages: str) -> dict[str, str]:
             owner = start[1]
         owners.append(owner)
     remarks: dict[str, str] = defaultdict(str)
-    for number, text in re.findall(r":(\d+):\d+: remark: (.*\n)", messages):
-        remarks[owners[int(number) - 1]] += text
+    for number, text in REMARK.findall(messages):
+        remarks[owners[int(number) - 1]] += text + "\n"
     return remarks
 
 

@@ -25,8 +25,8 @@ REGISTER, RUNS = "in a register", "across neighbouring lanes"
 COPY, COPIES, CACHE = "in a copy of", "copies of", "in a cache of"
 BARRIER, LAST_OUT = "flushed after a barrier", "by the last threads to leave"
 FOLDED, NOT_FOLDED = "one block does the work of", "blocks are not folded"
-PACKED, CARRY = "packed into a vector", "before a carry into it is taken back"
-AS_INTEGER, ONE_SIDED = "once a load finds no NaN", "operands of one sign"
+PACKED, CARRY = "packed into a vector", "carry by rule"
+AS_INTEGER, ONE_SIDED = "load_for_nan by rule", "one_sided by rule"
 UNSORTED, BACK_OFF = "no neighbours merge too", "the loop backs off"
 
 FIRST, SECOND = Update(0), Update(1)

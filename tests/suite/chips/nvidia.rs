@@ -117,7 +117,7 @@ fn assert_waits_for(flag: &str, promises: &str, statements: &str, signs: &[&str]
         assert!(!untimed.success().contains(sign), "{sign}");
         assert_contains(&forced, sign);
     }
-    assert_contains(&untimed.stderr, &format!("use {flag}"));
+    assert_contains(&untimed.stderr, &format!("{flag} would"));
     assert!(!timed.stderr.contains(flag), "{}", timed.stderr);
 }
 
@@ -139,5 +139,5 @@ fn what_was_not_timed_waits_until_it_is_asked_for() {
     let histogram = include_str!("../../../examples/histogram.mlir");
     let untimed = compile(&["--target=sm_100", "--explain"], histogram);
     assert!(!untimed.success().contains(".shared"));
-    assert_contains(&untimed.stderr, "use --combine=on");
+    assert_contains(&untimed.stderr, "--combine=on would");
 }

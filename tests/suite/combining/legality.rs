@@ -84,7 +84,7 @@ fn the_operation_must_be_associative_and_commutative() {
     }
     for op in ["addf", "subf", "mulf"] {
         let body = format!("%y = arith.{op} %x, %f : f32\natomic.yield %y : f32");
-        assert_withheld(&with_body("f32", &body), "needs the promise reassoc");
+        assert_withheld(&with_body("f32", &body), "the promise `reassoc` would");
         assert!(combine(&with_body("f32", &body), "reduction,reassoc").0);
     }
 }

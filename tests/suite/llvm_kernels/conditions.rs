@@ -142,8 +142,8 @@ fn an_update_is_left_alone_for_the_reason_that_the_remark_gives() {
     ] {
         let source = kernel(parameters, &body, rest);
         let ran = combine(&SM_90, &source);
-        let remark = ran.stderr.lines().find(|it| it.contains("is not combined"));
-        assert_contains(remark.unwrap_or(&ran.stderr), why);
+        let remark = (ran.remarks().into_iter()).find(|it| it.contains("is not combined"));
+        assert_contains(remark.as_ref().unwrap_or(&ran.stderr), why);
         assert_eq!(
             ran.text(),
             combine(&[SM_90[0], SM_90[1], "--combine=off"], &source).text()

@@ -38,7 +38,7 @@ fn on_sm_90(source: &str) -> String {
 #[test]
 fn a_small_memref_is_copied_and_any_other_is_cached() {
     for (ty, expected) in [
-        ("memref<100xi32>", "a copy of 100 slots in workgroup memory"),
+        ("memref<100xi32>", "in a copy of 100 slots"),
         (
             "memref<100000xi32>",
             "across neighbouring lanes, then in a cache of",
@@ -72,7 +72,7 @@ fn lanes_are_not_merged_where_each_has_its_own_column() {
 fn auto_acts_only_where_a_gain_was_measured() {
     let source = kernel("memref<?xi32>", "", &add("memref<?xi32>"));
     for target in ["--target=sm_80", "--target=gfx942", "--target=metal-4.1"] {
-        assert_contains(&remarks(&[target], &source), "use --combine=on");
+        assert_contains(&remarks(&[target], &source), "note: --combine=on would");
         assert_contains(&remarks(&[target, "--combine=on"], &source), "is combined");
     }
 }
@@ -131,7 +131,7 @@ fn each_obstacle_is_named() {
             format!(
                 "%o = mem.rmw fadd relaxed device %f, %out[%i] assume(reduction) : {ty} -> f32"
             ),
-            "needs the promise reassoc",
+            "would regroup floats",
         ),
     ] {
         let said = on_sm_90(&kernel(ty, "", &body));
@@ -196,10 +196,7 @@ fn the_flush_keeps_the_scope_and_other_atomics_still_merge() {
     ];
     let run = opt(&flags, kernel(ty, "", &body));
     assert_contains(&run.success(), ".relaxed.sys.global.add");
-    assert_contains(
-        &run.stderr,
-        "device-scope add of i32 in global memory becomes",
-    );
+    assert_contains(&run.stderr, "this add of i32 becomes");
     assert_contains(&run.stderr, "merge by rule");
     assert!(!run.stderr.contains("may act as a fence"), "{}", run.stderr);
 }
@@ -249,7 +246,7 @@ fn every_kind_of_kernel_compiles_for_every_gpu() {
             source,
         );
         run.success();
-        assert_contains(&run.stderr, "in workgroup memory; by rule");
+        assert_contains(&run.stderr, "is combined in workgroup memory");
     };
     let audited = ["--emit=asm", "--audit"];
     for (family, mark) in [("nvptx", "nvvm.kernel"), ("amdgpu", "rocdl.kernel")] {
@@ -291,7 +288,7 @@ fn a_float_product_needs_reassoc_as_a_promise_or_a_flag() {
         );
         on_sm_90(&kernel("memref<?xf32>", "", &site))
     };
-    assert_contains(&said("fastmath<nnan>"), "needs the promise reassoc");
+    assert_contains(&said("fastmath<nnan>"), "the promise `reassoc` would");
     assert_contains(&said("fastmath<reassoc>"), "is combined");
 }
 

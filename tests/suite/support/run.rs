@@ -20,6 +20,21 @@ impl Run {
         String::from_utf8_lossy(&self.stdout).into_owned()
     }
 
+    /// Each remark with its notes, one a line, and without their places.
+    pub fn remarks(&self) -> Vec<String> {
+        let mut remarks = Vec::<String>::new();
+        for line in self.stderr.lines() {
+            if let Some((_, remark)) = line.split_once(": remark: ") {
+                remarks.push(remark.into());
+            } else if let Some(((_, note), last)) =
+                line.split_once(": note: ").zip(remarks.last_mut())
+            {
+                *last += &format!("\n{note}");
+            }
+        }
+        remarks
+    }
+
     /// Asserts status 0, and gives standard output.
     #[track_caller]
     pub fn success(&self) -> String {

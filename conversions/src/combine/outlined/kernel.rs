@@ -6,7 +6,7 @@ use super::{
 };
 use crate::{
     analysis::{Origin, Symbols},
-    combine::{Combiner, Frame, Ids, Turns, Update, storage},
+    combine::{Combiner, Frame, Ids, Turns, Update, remarks::Remarks, storage},
     plan::{Candidate, KernelShape},
     setup::{ResolvedTarget, Settings},
 };
@@ -53,7 +53,7 @@ impl Kernel {
         group.or_default().push(site);
     }
 
-    pub fn combine(&self, settings: &Settings, symbols: &Symbols) {
+    pub fn plan(&self, settings: &Settings, remarks: &mut Remarks) -> Combiner {
         let not_folded = self.facts.not_folded.as_deref();
         let shape = KernelShape {
             last_out: self.facts.last_out,
@@ -63,14 +63,17 @@ impl Kernel {
         let candidates = (self.groups.values()).map(|sites| (candidate(sites), &sites[0].update));
         let candidates = Vec::from_iter(candidates);
         let combiner = Combiner::new(&self.target.planner, settings, shape, &candidates);
-        for (group, _, site) in self.sites().filter(|_| settings.explain) {
-            let remark = combiner.remark(group, &site.update, not_folded);
-            site.update.op.location().emit_remark(&remark);
+        for (group, _, Site { update, .. }) in self.sites() {
+            remarks.add(update.op, || combiner.remark(group, update, not_folded));
         }
+        combiner
+    }
+
+    pub fn combine(&self, combiner: &Combiner, symbols: &Symbols) {
         if combiner.is_empty() {
             return;
         }
-        self.build(&combiner, symbols);
+        self.build(combiner, symbols);
         // The facts are out of date for a second run of the pass.
         let done = Err("its kernel was combined before".into());
         (self.sites()).for_each(|(_, _, site)| UpdateFacts::attach(&done, site.helper.0));

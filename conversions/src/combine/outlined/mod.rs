@@ -12,7 +12,7 @@ pub use notes::{
     replaced_helpers,
 };
 
-use super::{Update, claims_reduction, not_combined};
+use super::{Combiner, Update, claims_reduction, remarks::Remarks};
 use crate::{
     analysis::{AccessReader, Symbols, function_of},
     setup::{Settings, Targets},
@@ -29,13 +29,31 @@ pub(super) fn holds_helpers(root: Op) -> bool {
 }
 
 pub(super) fn combine_updates(root: Op, settings: &Settings) -> Result<(), Reported> {
-    let mut targets = Targets::new(settings);
-    let claims = |targets: &mut Targets| targets.ops(root, |op| claims_reduction(op, settings));
-    packing::pack(root, claims(&mut targets)?, settings)?;
+    let claims = Targets::new(settings).ops(root, |op| claims_reduction(op, settings))?;
+    packing::pack(root, claims, settings)?;
 
+    let mut remarks = Remarks::new(settings);
+    let plans = plan_kernels(root, settings, &mut remarks)?;
+    remarks.emit(settings, |asked, remarks| {
+        plan_kernels(root, asked, remarks).map(drop)
+    })?;
+    let symbols = Symbols::default();
+    for (kernel, combiner) in plans {
+        kernel.combine(&combiner, &symbols);
+    }
+    Ok(())
+}
+
+/// Changes nothing.
+fn plan_kernels(
+    root: Op,
+    settings: &Settings,
+    remarks: &mut Remarks,
+) -> Result<Vec<(Kernel, Combiner)>, Reported> {
+    let mut targets = Targets::new(settings);
     let mut reader = AccessReader::new(root, settings.registry.vendors());
     let mut kernels = IndexMap::<usize, Kernel>::new();
-    for op in claims(&mut targets)? {
+    for op in targets.ops(root, |op| claims_reduction(op, settings))? {
         let target = targets.of(op)?;
         let Some(helper) = function_of(op).filter(|_| target.lowering.combining().is_some()) else {
             continue;
@@ -61,17 +79,15 @@ pub(super) fn combine_updates(root: Op, settings: &Settings) -> Result<(), Repor
                     .or_insert_with(|| Kernel::new(target, &site))
                     .add(site);
             }
-            Err(why) if settings.explain => {
+            Err(why) => {
                 let query = target.read(op, &mut reader)?.query;
-                (op.location()).emit_remark(&not_combined(&target.planner, query, &why));
+                remarks.withhold(op, &target.planner, query, &why);
             }
-            Err(_) => {}
         }
     }
-    drop(reader);
-    let symbols = Symbols::default();
-    for kernel in kernels.into_values() {
-        kernel.combine(settings, &symbols);
-    }
-    Ok(())
+    let with_plan = |kernel: Kernel| {
+        let combiner = kernel.plan(settings, remarks);
+        (kernel, combiner)
+    };
+    Ok(kernels.into_values().map(with_plan).collect())
 }

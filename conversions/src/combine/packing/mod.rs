@@ -4,10 +4,10 @@
 
 mod offsets;
 
-use super::claims_reduction;
+use super::{claims_reduction, remarks};
 use crate::{
     analysis::AccessReader,
-    plan::{Combining, Planner, packing_widths},
+    plan::{Advice, Combining, Explanation, Outcome, Planner, packing_row, packing_widths},
     setup::{ResolvedTarget, Settings, Targets},
 };
 use indexmap::{IndexMap, IndexSet};
@@ -69,7 +69,7 @@ pub fn pack(root: Op, settings: &Settings) -> Result<bool, Reported> {
         };
         let found = find(settings.combining);
         for pack in found.iter().filter(|_| settings.explain) {
-            pack.explain(&target.planner);
+            pack.explain(&target.planner, settings.combining);
         }
         if settings.explain && settings.combining == Combining::Auto && found.is_empty() {
             for pack in find(Combining::On) {
@@ -184,30 +184,35 @@ impl Pack {
         self.sites[0].access.alignment >= Some(self.bytes())
     }
 
-    fn explain(&self, planner: &Planner) {
-        let (target, query) = (&planner.target, self.sites[0].access.query);
-        let mut text = format!(
-            "on {target}, this {query} is the first of {} adjacent ones that are packed into a vector",
-            self.sites.len()
-        );
-        if !self.is_known_aligned() {
-            text += &format!(
-                ", if a test at run time finds it aligned to {} bytes",
-                self.bytes()
-            );
+    fn explain(&self, planner: &Planner, mode: Combining) {
+        let (first, count) = (&self.sites[0], self.sites.len());
+        let (query, subject) = (first.access.query, remarks::subject(first.access.query));
+        let verdict =
+            format!("is the first of {count} adjacent ones that are packed into a vector");
+        let mut remark = Explanation::new(Outcome::Packed, &subject, &verdict, "");
+        remark.note_query(&planner.target, query);
+        if let Some(row) = packing_row(planner, mode, query) {
+            remark.cite("packed", "pack", row);
         }
-        self.sites[0].op.location().emit_remark(&text);
+        if !self.is_known_aligned() {
+            let bytes = self.bytes();
+            remark.note(format!(
+                "a test at run time must find it aligned to {bytes} bytes"
+            ));
+        }
+        remark.emit_remark(first.op);
     }
 
     /// For a pack that is made only on request.
     fn advise(&self, planner: &Planner) {
-        let (target, first) = (&planner.target, &self.sites[0]);
-        first.op.location().emit_remark(&format!(
-            "on {target}, this {} is the first of {} adjacent ones; no gain from packing them was \
-             measured here, so use --combine=on for that",
-            first.access.query,
-            self.sites.len()
-        ));
+        let (first, count) = (&self.sites[0], self.sites.len());
+        let subject = remarks::subject(first.access.query);
+        let why = ", as no gain was measured on this target";
+        let mut remark = Explanation::new(Outcome::Unchanged, &subject, "is not packed", why);
+        remark.note_query(&planner.target, first.access.query);
+        let gain = format!("pack {count} adjacent ones into a vector");
+        remark.advise(Advice::new(&[], Some(remarks::FORCE)), &gain);
+        remark.emit_remark(first.op);
     }
 
     fn build(&self) {

@@ -20,7 +20,7 @@ pub use sums::Sums;
 
 use super::{Update, remarks};
 use crate::{
-    plan::{Candidate, Choice, Chooser, Folding, KernelShape, Planner},
+    plan::{Candidate, Choice, Chooser, Explanation, Folding, KernelShape, Planner, Withheld},
     setup::Settings,
 };
 use exit::Exit;
@@ -30,7 +30,7 @@ use sink::Sink;
 /// All the sinks of one kernel. A group is the sites that share an anchor and a query.
 pub struct Combiner {
     /// For each group, its sink or why it has none.
-    groups: Vec<Result<(Choice, Sink), String>>,
+    groups: Vec<Result<(Choice, Sink), Withheld>>,
     arrays: Vec<Array>,
     /// There is none without workgroup memory.
     exit: Option<Exit>,
@@ -127,14 +127,16 @@ impl Combiner {
     }
 
     /// What `--explain` says of one of a group's sites. `not_folded` is why blocks cannot fold.
-    pub fn remark(&self, group: usize, update: &Update, not_folded: Option<&str>) -> String {
+    pub fn remark(&self, group: usize, update: &Update, not_folded: Option<&str>) -> Explanation {
+        let query = remarks::as_written(update.op, update.query);
         let choice = match &self.groups[group] {
             Ok((choice, _)) => choice,
-            Err(why) => return remarks::withheld(&self.target, update.query, why),
+            Err(why) => return remarks::withheld(&self.target, query, why),
         };
         let last_out = matches!(self.exit, Some(Exit::LastOut(_)));
-        remarks::combined(&self.target, update.query, choice, last_out)
-            + &remarks::folded(self.folding(), not_folded)
+        let mut remark = remarks::combined(&self.target, query, choice, last_out);
+        (remark.notes).extend(remarks::folded(self.folding(), not_folded));
+        remark
     }
 
     /// Every thread of the workgroup must run it, together and before any `put`.
