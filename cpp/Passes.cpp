@@ -1,18 +1,22 @@
-// Registers Rust passes by name and with options, which MLIR's C API cannot do.
+// What MLIR's C API cannot do: register Rust passes with options, and add a pass as a flag does.
 #include "mlir/CAPI/IR.h"
+#include "mlir/CAPI/Pass.h"
 #include "mlir/CAPI/Registration.h"
 #include "mlir/CAPI/Support.h"
 #include "mlir/IR/SymbolTable.h"
 #include "mlir/Pass/Pass.h"
 #include "mlir/Pass/PassManager.h"
 #include "mlir/Pass/PassRegistry.h"
+#include "llvm/ADT/StringExtras.h"
 
 using namespace mlir;
 
-// src/pass_callbacks.rs has the twins of these two. Their strings are static.
+// src/pass_callbacks.rs has the twins of these three. Their strings are static.
+enum class OptionKind : uint8_t { Flag, Text, GrowingList };
+
 struct OptionInfo {
   MlirStringRef name, help;
-  bool isFlag;
+  OptionKind kind;
 };
 
 struct Callbacks {
@@ -35,12 +39,14 @@ public:
       : Pass(id), index(index), name(name), help(help), callbacks(callbacks) {
     for (const OptionInfo &info : ArrayRef(callbacks.options, callbacks.optionCount)) {
       llvm::cl::desc description(unwrap(info.help));
-      texts.push_back(nullptr);
-      flags.push_back(nullptr);
-      if (info.isFlag)
-        flags.back() = std::make_unique<Option<bool>>(*this, unwrap(info.name), description);
+      StringRef key = unwrap(info.name);
+      Slot &slot = slots.emplace_back();
+      if (info.kind == OptionKind::Flag)
+        slot.flag = std::make_unique<Option<bool>>(*this, key, description);
+      else if (info.kind == OptionKind::Text)
+        slot.text = std::make_unique<Option<std::string>>(*this, key, description);
       else
-        texts.back() = std::make_unique<Option<std::string>>(*this, unwrap(info.name), description);
+        slot.list = std::make_unique<ListOption<std::string>>(*this, key, description);
     }
   }
 
@@ -61,6 +67,23 @@ public:
   }
 
 private:
+  /// One option, which has the member for its kind.
+  struct Slot {
+    std::unique_ptr<Option<bool>> flag;
+    std::unique_ptr<Option<std::string>> text;
+    std::unique_ptr<ListOption<std::string>> list;
+    std::string joinedList;
+
+    /// Empty if it is not set.
+    StringRef value() {
+      if (flag)
+        return flag->getValue() ? "true" : "";
+      if (text)
+        return text->getValue();
+      return joinedList = llvm::join(*list, ",");
+    }
+  };
+
   // A pass reads and declares functions, so it needs a whole module to itself.
   bool canScheduleOn(RegisteredOperationName op) const final {
     return op.hasTrait<OpTrait::SymbolTable>();
@@ -75,19 +98,17 @@ private:
       signalPassFailure();
   }
 
-  /// One for each option, empty where it is not set.
-  SmallVector<MlirStringRef> values() const {
+  SmallVector<MlirStringRef> values() {
     SmallVector<MlirStringRef> values;
-    for (auto [text, flag] : llvm::zip(texts, flags))
-      values.push_back(wrap(text ? StringRef(text->getValue()) : flag->getValue() ? "true" : ""));
+    for (Slot &slot : slots)
+      values.push_back(wrap(slot.value()));
     return values;
   }
 
   size_t index;
   StringRef name, help;
   Callbacks callbacks;
-  std::vector<std::unique_ptr<Option<std::string>>> texts;
-  std::vector<std::unique_ptr<Option<bool>>> flags;
+  std::vector<Slot> slots;
 };
 } // namespace
 
@@ -97,4 +118,25 @@ extern "C" void atomicsRegisterPass(size_t index, MlirStringRef name, MlirString
   TypeID id = ids.allocate();
   registerPass(
       [=] { return std::make_unique<RustPass>(id, index, unwrap(name), unwrap(help), callbacks); });
+}
+
+/// As with a flag of mlir-opt, and unlike in a textual pipeline, a pass for another op is nested.
+extern "C" MlirLogicalResult atomicsAddRegistered(MlirOpPassManager manager, MlirStringRef name,
+                                                  MlirStringRef options,
+                                                  MlirStringCallback onError, void *data) {
+  auto report = [&](const Twine &message) {
+    onError(wrap(StringRef(message.str())), data);
+    return failure();
+  };
+  const PassRegistryEntry *entry = PassPipelineInfo::lookup(unwrap(name));
+  if (!entry)
+    entry = PassInfo::lookup(unwrap(name));
+  if (!entry)
+    return wrap(report("no pass has this name"));
+  OpPassManager &passes = *unwrap(manager);
+  OpPassManager::Nesting nesting = passes.getNesting();
+  passes.setNesting(OpPassManager::Nesting::Implicit);
+  LogicalResult result = entry->addToPipeline(passes, unwrap(options), report);
+  passes.setNesting(nesting);
+  return wrap(result);
 }

@@ -8,7 +8,7 @@ pub use crate::{
         session::{Session, Stop, ToolSettings},
         source::Reporting,
     },
-    options::table::{OPTIONS, Takes},
+    options::table::{Declaration, OPTIONS, Takes},
 };
 
 pub use mlir_atomics_amdgpu::LINKER_VARIABLE;
@@ -38,7 +38,7 @@ pub fn output(target: &Target) -> Arc<dyn Output> {
 
 /// The target that the options name.
 pub fn target_of(options: &Options) -> Option<Target> {
-    options.target()
+    options.given_target()
 }
 
 /// Reads a mapping table, and checks it against the words of every target.

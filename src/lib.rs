@@ -35,6 +35,7 @@ mod driver;
 mod emit;
 #[doc(hidden)]
 pub mod internal;
+mod link;
 mod matrix;
 mod options;
 mod pass;
@@ -44,15 +45,15 @@ mod registry;
 mod target;
 
 pub use builders::{Access, atomic_yield, fence};
-pub use diagnostic::{Diagnostic, Error};
+pub use diagnostic::{Diagnostic, Error, Note};
 pub use driver::{Compiled, Driver, OutputKind};
 pub use emit::emit;
 pub use matrix::support_matrix;
 pub use melior;
-pub use mlir_atomics_conversions::plan::Outcome;
+pub use mlir_atomics_conversions::plan::{Advice, CitedRule, Outcome};
 pub use mlir_atomics_dialects::{Ordering, Promise, RmwKind, Scope, Space, ods};
 pub use mlir_atomics_llvm::output::Format;
-pub use options::{OptionError, Options};
+pub use options::{Denial, IndexWidth, Mode, OptionError, Options};
 pub use pass::{Pass, add_pass, add_pipeline, run};
 pub use query::{Plan, Query, Refusal, plan};
 pub use registry::{context, register_dialects, register_passes};

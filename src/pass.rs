@@ -10,6 +10,7 @@ use melior::{
     pass::{OperationPassManager, PassManager},
 };
 use mlir_atomics_conversions as conversions;
+use mlir_atomics_conversions::order_dependent::deny_order_dependent;
 use mlir_atomics_conversions::setup::Family;
 use mlir_atomics_conversions::setup::Settings;
 use mlir_atomics_ir::{Op, Reported};
@@ -74,9 +75,18 @@ impl Pass {
     pub(crate) fn run(self, root: Op, settings: &Settings) -> Result<(), Reported> {
         match self {
             Self::ImportAtomics => conversions::import_atomics(root, settings),
-            Self::ConvertAtomicToMem => conversions::convert_atomic_to_mem(root, settings),
-            Self::CombineUpdates => conversions::combine_updates(root, settings),
-            Self::LegalizeMem => conversions::legalize_mem(root, settings),
+            Self::ConvertAtomicToMem => {
+                conversions::convert_atomic_to_mem(root, settings)?;
+                deny_order_dependent(root, settings)
+            }
+            Self::CombineUpdates => {
+                deny_order_dependent(root, settings)?;
+                conversions::combine_updates(root, settings)
+            }
+            Self::LegalizeMem => {
+                deny_order_dependent(root, settings)?;
+                conversions::legalize_mem(root, settings)
+            }
             Self::ConvertMemToTarget => conversions::convert_mem_to_target(root, settings),
             Self::ConvertTargetToLlvm => convert_target_to_llvm(root, settings, None),
             _ => {
@@ -162,6 +172,26 @@ pub fn add_pipeline(
         });
     pass_callbacks::add_pipeline(manager, inner.unwrap_or(pipeline), options.to_text())
         .map_err(OptionError)
+}
+
+/// Appends what `mlir-opt --name=own_options` runs. Our passes start from `options`.
+pub(crate) fn add_registered(
+    manager: OperationPassManager,
+    name: &str,
+    own_options: &str,
+    options: &Options,
+) -> Result<(), OptionError> {
+    register_passes();
+    pass_callbacks::add_registered(manager, name, own_options, options.to_text()).map_err(|cause| {
+        // A pipeline prints its own reason.
+        let cause = match cause.trim_start_matches("<Pass-Options-Parser>: ") {
+            "" => "it does not take these options",
+            cause => cause,
+        };
+        OptionError(format!(
+            "--{name}='{own_options}': {cause}; --list-passes shows the options"
+        ))
+    })
 }
 
 /// False for the inside of `a(x), b(y)`.

@@ -4,7 +4,7 @@
 use crate::{
     OptionError, Options, Pass,
     diagnostic::catching_panics,
-    options::table::{OPTIONS, Takes},
+    options::table::{Declaration, OPTIONS, Takes},
     registry::our_dialects,
 };
 use melior::{StringRef, dialect::DialectHandle, pass::OperationPassManager};
@@ -12,11 +12,18 @@ use mlir_atomics_ir::Op;
 use mlir_sys::*;
 use std::{cell::RefCell, ffi::c_void, slice};
 
+#[repr(u8)]
+enum OptionKind {
+    Flag,
+    Text,
+    GrowingList,
+}
+
 #[repr(C)]
 struct OptionInfo {
     name: MlirStringRef,
     help: MlirStringRef,
-    is_flag: bool,
+    kind: OptionKind,
 }
 
 #[repr(C)]
@@ -37,6 +44,13 @@ unsafe extern "C" {
         help: MlirStringRef,
         callbacks: Callbacks,
     );
+    fn atomicsAddRegistered(
+        manager: MlirOpPassManager,
+        name: MlirStringRef,
+        options: MlirStringRef,
+        on_error: MlirStringCallback,
+        data: *mut c_void,
+    ) -> MlirLogicalResult;
 }
 
 thread_local! {
@@ -60,16 +74,24 @@ unsafe fn lossy(text: MlirStringRef) -> String {
     }
 }
 
+fn pass_options() -> impl Iterator<Item = &'static Declaration> {
+    OPTIONS.iter().filter(|option| option.is_for_passes())
+}
+
 pub fn register_passes() {
-    let info = OPTIONS.iter().map(|option| OptionInfo {
+    let info = pass_options().map(|option| OptionInfo {
         name: raw(option.name),
         help: raw(option.help().leak()),
-        is_flag: option.takes == Takes::Nothing,
+        kind: match option.takes {
+            Takes::Nothing => OptionKind::Flag,
+            Takes::GrowingList(_) => OptionKind::GrowingList,
+            _ => OptionKind::Text,
+        },
     });
     let options = Vec::from_iter(info).leak().as_ptr();
     let callbacks = Callbacks {
         options,
-        option_count: OPTIONS.len(),
+        option_count: pass_options().count(),
         defaults,
         check,
         run,
@@ -85,19 +107,33 @@ pub fn add_pipeline(
     pipeline: &str,
     defaults: String,
 ) -> Result<(), String> {
+    adding_passes(defaults, |on_error, data| unsafe {
+        mlirOpPassManagerAddPipeline(manager.to_raw(), raw(pipeline), on_error, data)
+    })
+}
+
+pub fn add_registered(
+    manager: OperationPassManager,
+    name: &str,
+    options: &str,
+    defaults: String,
+) -> Result<(), String> {
+    adding_passes(defaults, |on_error, data| unsafe {
+        atomicsAddRegistered(manager.to_raw(), raw(name), raw(options), on_error, data)
+    })
+}
+
+/// Our passes that `add` makes start from `defaults`. The error is what it gives to the callback.
+fn adding_passes(
+    defaults: String,
+    add: impl FnOnce(MlirStringCallback, *mut c_void) -> MlirLogicalResult,
+) -> Result<(), String> {
     unsafe extern "C" fn append(piece: MlirStringRef, message: *mut c_void) {
         unsafe { (*message.cast::<String>()).push_str(&lossy(piece)) }
     }
     let mut message = String::new();
     DEFAULTS.set(defaults);
-    let result = unsafe {
-        mlirOpPassManagerAddPipeline(
-            manager.to_raw(),
-            raw(pipeline),
-            Some(append),
-            (&raw mut message).cast(),
-        )
-    };
+    let result = add(Some(append), (&raw mut message).cast());
     DEFAULTS.take();
     if result.value == 0 {
         Err(message.trim_end().into())
@@ -112,10 +148,8 @@ extern "C" fn defaults() -> MlirStringRef {
 
 unsafe fn options(values: *const MlirStringRef) -> Result<Options, OptionError> {
     let mut options = Options::default();
-    for (option, &value) in OPTIONS
-        .iter()
-        .zip(unsafe { slice::from_raw_parts(values, OPTIONS.len()) })
-    {
+    let values = unsafe { slice::from_raw_parts(values, pass_options().count()) };
+    for (option, &value) in pass_options().zip(values) {
         if value.length > 0 {
             options.set(option.name, &unsafe { lossy(value) })?;
         }

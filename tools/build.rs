@@ -10,7 +10,7 @@ const LINKED_STATICALLY: [&str; 2] = ["libstdc++.a", "libzstd.a"];
 
 fn main() {
     list_unused_back_ends();
-    let mut glue = vec!["Process.cpp"];
+    let mut glue = vec!["PassRegistry.cpp", "Process.cpp"];
     // Debian has lld's libraries in a package of their own. Without it, the tools run `ld.lld`.
     let lld = Path::new(LLVM_PREFIX).join("lib/liblldELF.a");
     let has_lld = lld.exists();

@@ -51,6 +51,17 @@ pub struct Compiled {
     pub diagnostics: Vec<Diagnostic>,
 }
 
+/// Passes that a [`Driver`] runs.
+#[derive(Clone, Debug)]
+enum Step {
+    Pipeline(String),
+    /// A pass or a pipeline that MLIR knows by name, and what would stand between its braces.
+    Registered {
+        name: String,
+        options: String,
+    },
+}
+
 /// Does what `dialect-opt` does, on bytes in memory.
 ///
 /// It holds only settings, so threads may share one.
@@ -59,7 +70,7 @@ pub struct Compiled {
 /// use mlir_atomics::{Driver, Format, Options, OutputKind, Pass};
 ///
 /// let mut options = Options::default();
-/// options.set("target", "sm_80")?.set("explain", "true")?;
+/// options.target("sm_80".parse()?).explain(true);
 /// let driver = Driver::new(options)
 ///     .pass(Pass::ConvertAtomicToNvptx)
 ///     .output(OutputKind::Code(Format::Asm));
@@ -80,7 +91,7 @@ pub struct Compiled {
 #[must_use]
 pub struct Driver {
     options: Options,
-    pipelines: Vec<String>,
+    steps: Vec<Step>,
     output: OutputKind,
     opt_level: Option<u8>,
 }
@@ -90,7 +101,7 @@ impl Driver {
     pub fn new(options: Options) -> Self {
         Self {
             options,
-            pipelines: Vec::new(),
+            steps: Vec::new(),
             output: OutputKind::default(),
             opt_level: None,
         }
@@ -103,7 +114,15 @@ impl Driver {
 
     /// Appends a textual pipeline of our passes and upstream's.
     pub fn pipeline(mut self, pipeline: &str) -> Self {
-        self.pipelines.push(pipeline.into());
+        self.steps.push(Step::Pipeline(pipeline.into()));
+        self
+    }
+
+    /// Appends what `mlir-opt --name=options` runs, which is nested if it is for some other op.
+    #[doc(hidden)]
+    pub fn registered(mut self, name: &str, options: &str) -> Self {
+        let (name, options) = (name.into(), options.into());
+        self.steps.push(Step::Registered { name, options });
         self
     }
 
@@ -148,9 +167,10 @@ impl Driver {
 
     fn runs(&self, pass: Pass) -> bool {
         let is_separator = |c: char| !c.is_ascii_alphanumeric() && c != '-';
-        (self.pipelines.iter())
-            .flat_map(|pipeline| pipeline.split(is_separator))
-            .any(|word| word == pass.name())
+        self.steps.iter().any(|step| match step {
+            Step::Pipeline(text) => text.split(is_separator).any(|word| word == pass.name()),
+            Step::Registered { name, .. } => name == pass.name(),
+        })
     }
 
     /// Refuses settings that contradict each other.
@@ -165,6 +185,8 @@ impl Driver {
             "--audit reads final code, so it needs --emit=asm or obj"
         } else if audits && self.runs(Pass::ConvertTargetToLlvm) {
             "--audit needs the target's ops; drop convert-target-to-llvm, which --emit runs itself"
+        } else if !self.options.settings.link.is_empty() && format.is_none() {
+            "--link joins LLVM bitcode to the code, so it needs --emit=llvm, asm or obj"
         } else {
             return Ok(());
         };

@@ -19,7 +19,7 @@ impl Preflight {
         let conversions: Vec<_> = (Pass::ALL.iter().copied())
             .filter(|&pass| driver.runs(pass) && pass.default_target().is_some())
             .collect();
-        let target = driver.options.target().or_else(|| match conversions[..] {
+        let target = (driver.options.given_target()).or_else(|| match conversions[..] {
             [only] => only.default_target(),
             _ => None,
         });

@@ -1,13 +1,16 @@
 //! A driver at work in one context: takes each piece of input through the passes to its output.
 
 use super::{
-    Driver, OutputKind,
+    Driver, OutputKind, Step,
     input::Input,
     language::Language,
     preflight::Preflight,
     source::{self, Reporting, Source},
 };
-use crate::{OptionError, Options, add_pipeline, diagnostic::catching_panics, emit::emit_with};
+use crate::{
+    OptionError, Options, add_pipeline, diagnostic::catching_panics, emit::emit_with,
+    pass::add_registered,
+};
 use melior::{
     Context,
     ir::{Module, operation::OperationPrintingFlags},
@@ -79,12 +82,14 @@ impl<'a> Session<'a> {
             context.enable_multi_threading(false);
         }
         let passes = source::module_pass_manager(context);
-        for pipeline in &driver.pipelines {
-            add_pipeline(
-                passes.as_operation_pass_manager(),
-                pipeline,
-                &driver.options,
-            )?;
+        for step in &driver.steps {
+            let manager = passes.as_operation_pass_manager();
+            match step {
+                Step::Pipeline(text) => add_pipeline(manager, text, &driver.options)?,
+                Step::Registered { name, options } => {
+                    add_registered(manager, name, options, &driver.options)?
+                }
+            }
         }
         if tool.prints_after_each_pass {
             passes.enable_ir_printing(&PassIrPrintingOptions {
@@ -99,7 +104,7 @@ impl<'a> Session<'a> {
         }
         let (preflight, mut emit_options) = (Preflight::new(driver), driver.options.clone());
         if let Some(target) = &preflight.target {
-            emit_options.set("target", &target.to_string())?;
+            emit_options.target(target.clone());
         }
         Ok(Self {
             context,
@@ -155,7 +160,10 @@ impl<'a> Session<'a> {
                 if self.driver.options.settings.reports_unread_atomics() {
                     input.warn_of_unread_atomics();
                 }
-                if !self.driver.pipelines.is_empty() {
+                if self.driver.options.settings.deny_order_dependent {
+                    input.prepare_order_check()?;
+                }
+                if !self.driver.steps.is_empty() {
                     input.raise_loops(self.driver.options.settings.reports_unread_atomics());
                 }
                 let (outlined, helpers) = input.outline(crate::target::GROUP_FINDERS)?;

@@ -1,5 +1,8 @@
 //! The flags of `dialect-opt`.
 
+mod completions;
+mod pass_flags;
+
 use crate::support::{ADD, MULTIPLY, assert_contains, command, opt, run, update_with};
 
 #[test]

@@ -1,6 +1,7 @@
 //! The command-line tools of `mlir-atomics`. Each binary is a thin `main` over a module here.
 
 pub mod check;
+mod completions;
 mod failure;
 mod input;
 #[cfg(has_lld)]

@@ -3,7 +3,7 @@
 use super::{Family, Lowering, Registry};
 use crate::plan::{Combining, PlanOptions};
 use mlir_atomics_dialects::{Merging, Ordering, Promises, Scope, mapping};
-use std::sync::Arc;
+use std::{path::PathBuf, sync::Arc};
 
 /// What every pass is run with.
 #[derive(Clone)]
@@ -16,7 +16,10 @@ pub struct Settings {
     pub only: Option<&'static Family>,
     pub explain: bool,
     pub deny_loops: bool,
+    pub deny_order_dependent: bool,
     pub audit: bool,
+    /// Libraries of device bitcode, which only emitting code reads.
+    pub link: Vec<PathBuf>,
     pub merging: Merging,
     pub combining: Combining,
     pub import_ordering: Ordering,
@@ -30,7 +33,7 @@ impl Settings {
 
     /// Whether the user counts on every atomic being seen, and so is warned of those that are not.
     pub fn reports_unread_atomics(&self) -> bool {
-        self.explain || self.deny_loops || self.audit
+        self.explain || self.deny_loops || self.deny_order_dependent || self.audit
     }
 
     pub fn new(registry: Registry) -> Self {
@@ -46,7 +49,9 @@ impl Settings {
             only: None,
             explain: false,
             deny_loops: false,
+            deny_order_dependent: false,
             audit: false,
+            link: Vec::new(),
             merging: Merging::Auto,
             combining: Combining::Auto,
             import_ordering: Ordering::AcqRel,

@@ -63,6 +63,10 @@ void checkPipelines(MlirOpPassManager manager) {
   CHECK(add(manager, "legalize-mem{target=sm_70}", "target=sm_80 explain") && message.empty());
   mlirPrintPassPipeline(manager, append, nullptr);
   CHECK(said("import-atomics") && said("target=sm_70") && said("explain=true"));
+  CHECK(add(manager, "legalize-mem", "deny=order-dependent deny=cas-loop"));
+  mlirPrintPassPipeline(manager, append, nullptr);
+  CHECK(said("cas-loop,order-dependent"));
+  CHECK(!add(manager, "legalize-mem", "link=device.bc") && said("no pass takes 'link'"));
 
   CHECK(!add(manager, "no-such-pass", "") && said("no-such-pass"));
   CHECK(!add(manager, "legalize-mem{target=z80}", "") && said("z80"));

@@ -4,9 +4,15 @@ mod litmus;
 mod mapping;
 mod mutate;
 
-use crate::{Failure, output};
-use clap::Parser;
+use crate::{
+    Failure,
+    completions::{self, Shell, offering},
+    output,
+};
+use clap::{CommandFactory, Parser};
 use indicatif::{ProgressBar, ProgressStyle};
+use mlir_atomics::Target;
+use mlir_atomics_checker::mapping::Checker;
 use mlir_atomics_dialects::table::Table;
 use std::{
     fs::File,
@@ -41,6 +47,8 @@ enum Command {
     Mutate(mutate::Arguments),
     /// Print the built-in mapping table, to edit and pass to --table
     Table,
+    /// Print a script that completes this command's words in a shell
+    Completions { shell: Shell },
 }
 
 /// Does what the command line says.
@@ -50,7 +58,24 @@ pub fn main() -> Result<(), Failure> {
         Command::Mapping(arguments) => mapping::run(&arguments),
         Command::Mutate(arguments) => mutate::run(&arguments),
         Command::Table => print(mlir_atomics_dialects::mapping::TEXT),
+        Command::Completions { shell } => {
+            let script = completions::script(shell, command_to_complete());
+            output::write(Path::new(output::STDOUT), &script)
+        }
     }
+}
+
+/// The command, offering the targets that have a model.
+fn command_to_complete() -> clap::Command {
+    let table = mlir_atomics_dialects::mapping::builtin();
+    let mut targets = Target::names();
+    targets.retain(|name| (name.parse()).is_ok_and(|it| Checker::new(&it, table.clone()).is_ok()));
+    let offer = |subcommand: clap::Command| {
+        subcommand.mut_arg("target", |flag| offering(flag, targets.clone()))
+    };
+    Command::command()
+        .mut_subcommand("mapping", offer)
+        .mut_subcommand("mutate", offer)
 }
 
 /// The table to check, and the tests to generate for it.

@@ -1,16 +1,21 @@
 //! The command line of `dialect-opt`.
 
 use super::{
+    command_line,
     option_flags::OptionFlags,
     pass_flags::{self, Step},
 };
-use crate::{Failure, output};
+use crate::{
+    Failure,
+    completions::{Shell, offering},
+    output,
+};
 use clap::{Command, CommandFactory, FromArgMatches, Parser, ValueEnum, value_parser};
 use mlir_atomics::{
     Driver, Format, Options, OutputKind,
-    internal::{self, Reporting, ToolSettings},
+    internal::{self, OPTIONS, Reporting, Takes, ToolSettings},
 };
-use std::{env, ffi::OsString, path::PathBuf};
+use std::{ffi::OsString, path::PathBuf};
 
 const EXAMPLES: &str = "\
 Examples:
@@ -22,8 +27,8 @@ Examples:
       Compile to a code object.
   dialect-opt --convert-atomic-to-nvptx --explain --deny=cas-loop --emit=asm kernel.mlir
       Print PTX, say what each atomic became, and refuse loops.
-  dialect-opt --pass-pipeline='builtin.module(inline,convert-atomic-to-x86,cse)' host.mlir
-      Run upstream passes with ours.
+  dialect-opt --inline --convert-atomic-to-x86=target=znver5 --canonicalize=top-down=false host.mlir
+      Run upstream's passes with ours, each with its own options. --list-passes shows them all.
 
 Exit status: 0 on success, 1 for an error in the input or with a file, 2 for a wrong call.";
 
@@ -31,7 +36,7 @@ Exit status: 0 on success, 1 for an error in the input or with a file, 2 for a w
 #[derive(Parser)]
 #[command(name = "dialect-opt", version, after_help = EXAMPLES, args_override_self = true)]
 pub struct Arguments {
-    /// MLIR text or bytecode; `-` is standard input
+    /// MLIR text or bytecode, or LLVM IR text or bitcode; `-` is standard input
     #[arg(value_name = "FILE", default_value = "-")]
     pub input: PathBuf,
     /// Where to write; `-` is standard output. A failed run leaves the file as it was
@@ -47,6 +52,12 @@ pub struct Arguments {
     /// Print the names that --target takes
     #[arg(long)]
     pub list_targets: bool,
+    /// Print every pass and pipeline with its options. Upstream's are flags too, as in mlir-opt
+    #[arg(long, conflicts_with = "output")]
+    pub list_passes: bool,
+    /// Print a script that completes this command's words in a shell
+    #[arg(long, value_name = "SHELL")]
+    pub completions: Option<Shell>,
     /// Print what each operation becomes on the --target, as Markdown
     #[arg(long, requires = "target")]
     pub support_matrix: bool,
@@ -152,13 +163,9 @@ impl MlirFlags {
 impl Arguments {
     /// Exits for `--help`, `--version` and what clap refuses.
     pub fn from_command_line() -> Result<Self, Failure> {
-        let command = Self::command().args(pass_flags::flags());
-        let words: Vec<_> = env::args_os()
-            .map(|word| with_two_dashes(word, &command))
-            .collect();
-        let matches = command.get_matches_from(words);
+        let (matches, steps) = command_line::read(Self::command_with_passes);
         let mut arguments = Self::from_arg_matches(&matches).map_err(Failure::usage)?;
-        arguments.steps = pass_flags::in_order(&matches);
+        arguments.steps = steps;
         if arguments.mlir.split_input_file && arguments.emit.is_binary() {
             return Err(Failure::usage(
                 "--split-input-file joins its outputs as text, so it needs --emit=mlir, llvm, asm or msl",
@@ -172,29 +179,34 @@ impl Arguments {
         Ok(arguments)
     }
 
+    fn command_with_passes() -> Command {
+        Self::command().args(pass_flags::ours())
+    }
+
+    /// The command with every flag and value that a shell may offer.
+    pub fn command_to_complete() -> Command {
+        let mut command = Self::command_with_passes();
+        for option in OPTIONS {
+            let offer = |flag| offering(flag, (option.choices)());
+            command = command.mut_arg(option.name, |flag| match option.takes {
+                Takes::Nothing | Takes::File => flag,
+                Takes::One(_) => offer(flag),
+                Takes::List(_) | Takes::GrowingList(_) => offer(flag).value_delimiter(','),
+            });
+        }
+        pass_flags::with_all_upstream(command)
+    }
+
     pub fn driver(&self, options: Options) -> Result<Driver, Failure> {
         let target = internal::target_of(&options);
         let mut driver = Driver::new(options).output(self.emit.kind());
         for step in &self.steps {
-            driver = driver.pipeline(step.pipeline(target.as_ref())?);
+            driver = step.add_to(driver, target.as_ref())?;
         }
         if let Some(level) = self.opt_level {
             driver = driver.opt_level(level);
         }
         driver.check_settings().map_err(Failure::usage)?;
         Ok(driver)
-    }
-}
-
-/// LLVM's tools take `-flag` for `--flag`, and many test files are written so.
-fn with_two_dashes(word: OsString, command: &Command) -> OsString {
-    let Some(flag) = word.to_str().and_then(|word| word.strip_prefix('-')) else {
-        return word;
-    };
-    let name = flag.split_once('=').map_or(flag, |(name, _)| name);
-    let longs = command.get_arguments().filter_map(clap::Arg::get_long);
-    match longs.chain(["help", "version"]).any(|long| long == name) {
-        true => format!("--{flag}").into(),
-        false => word,
     }
 }

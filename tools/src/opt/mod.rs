@@ -1,13 +1,15 @@
 //! `dialect-opt`: reads a module, runs passes, and writes MLIR or code.
 
 mod arguments;
+mod command_line;
 mod json;
 mod option_flags;
 mod pass_flags;
 mod query;
+mod registry_glue;
 
 use crate::{
-    Failure,
+    Failure, completions,
     input::{InputFile, SPLIT_MARKER, pieces},
     output,
     process_glue::exit,
@@ -35,6 +37,14 @@ fn run(arguments: &Arguments) -> Result<(), Failure> {
     if arguments.list_targets {
         let names = Target::names().join("\n") + "\n";
         return output::write(&arguments.output, names.as_bytes());
+    }
+    if arguments.list_passes {
+        registry_glue::print_all();
+        return Ok(());
+    }
+    if let Some(shell) = arguments.completions {
+        let script = completions::script(shell, Arguments::command_to_complete());
+        return output::write(&arguments.output, &script);
     }
     let options = arguments.options.parse()?;
     let driver = arguments.driver(options.clone())?;

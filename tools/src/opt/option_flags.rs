@@ -1,20 +1,21 @@
 //! A flag for each of the library's options.
 
 use crate::Failure;
-use clap::{Arg, ArgAction, ArgMatches, Args, Command, FromArgMatches};
+use clap::{Arg, ArgAction, ArgMatches, Args, Command, FromArgMatches, ValueHint, value_parser};
 use mlir_atomics::{
     Options,
-    internal::{OPTIONS, Takes},
+    internal::{Declaration, OPTIONS, Takes},
 };
+use std::ffi::OsString;
 
 /// The options that the command line sets, with their values.
-pub struct OptionFlags(Vec<(&'static str, String)>);
+pub struct OptionFlags(Vec<(&'static Declaration, OsString)>);
 
 impl OptionFlags {
     pub fn parse(&self) -> Result<Options, Failure> {
         let mut options = Options::default();
-        for (name, value) in &self.0 {
-            options.set(name, value).map_err(Failure::usage)?;
+        for (option, value) in &self.0 {
+            (option.set)(&mut options, value).map_err(Failure::usage)?;
         }
         Ok(options)
     }
@@ -30,7 +31,12 @@ impl Args for OptionFlags {
             match option.takes {
                 Takes::Nothing => flag.action(ArgAction::SetTrue),
                 Takes::One(value_name) => flag.value_name(value_name),
-                Takes::List(value_name) => flag.value_name(value_name).action(ArgAction::Append),
+                Takes::List(value_name) | Takes::GrowingList(value_name) => {
+                    flag.value_name(value_name).action(ArgAction::Append)
+                }
+                Takes::File => (flag.value_name("FILE").action(ArgAction::Append))
+                    .value_parser(value_parser!(OsString))
+                    .value_hint(ValueHint::FilePath),
             }
         }))
     }
@@ -48,16 +54,21 @@ impl FromArgMatches for OptionFlags {
     }
 
     fn update_from_arg_matches(&mut self, matches: &ArgMatches) -> Result<(), clap::Error> {
-        self.0.extend(OPTIONS.iter().filter_map(|option| {
-            let value = match option.takes {
-                Takes::Nothing => matches.get_flag(option.name).then(|| "true".into()),
-                Takes::One(_) => matches.get_one::<String>(option.name).cloned(),
-                Takes::List(_) => (matches.get_many::<String>(option.name))
-                    .map(|lists| Vec::from_iter(lists.cloned()).join(","))
-                    .filter(|list| !list.is_empty()),
+        for option in OPTIONS {
+            let given = || matches.get_raw(option.name).into_iter().flatten();
+            let values = match option.takes {
+                Takes::Nothing if matches.get_flag(option.name) => vec!["true".into()],
+                Takes::Nothing => Vec::new(),
+                Takes::List(_) => {
+                    let list = Vec::from_iter(given()).join(",".as_ref());
+                    Vec::from_iter((!list.is_empty()).then_some(list))
+                }
+                Takes::One(_) | Takes::GrowingList(_) | Takes::File => {
+                    given().map(OsString::from).collect()
+                }
             };
-            Some((option.name, value?))
-        }));
+            (self.0).extend(values.into_iter().map(|value| (option, value)));
+        }
         Ok(())
     }
 }
