@@ -70,7 +70,8 @@ impl<'c, 'a> Access<'c, 'a> {
         }
     }
 
-    /// Only where this `i1` is true.
+    /// Only where this `i1` is true. With [`Self::per_element`], it may be a vector of one `i1` for
+    /// each element.
     pub fn mask(self, mask: Value<'c, 'a>) -> Self {
         Self {
             mask: Some(mask),
@@ -86,7 +87,7 @@ impl<'c, 'a> Access<'c, 'a> {
         }
     }
 
-    /// Indivisible only over each element of its vector.
+    /// Indivisible only over each element of its vector, or each part of its complex number.
     pub fn per_element(self) -> Self {
         self.flag("per_element")
     }

@@ -1,7 +1,7 @@
 //! The conversions between levels. None of them names a target.
 //!
 //! Each folder imports only from those before it: `plan`, `analysis`, `rewrite`, `setup`, and then
-//! the passes, which do not import from each other.
+//! the passes, which do not import from each other, and last `order_dependent`.
 //!
 //! This crate is internal to `mlir-atomics`: only what that crate re-exports is stable.
 
@@ -10,6 +10,7 @@ pub mod combine;
 mod fold;
 pub mod import;
 mod legalize;
+pub mod order_dependent;
 pub mod plan;
 pub mod rewrite;
 mod select;

@@ -3,6 +3,7 @@
 
 #include "mlir/IR/TypeUtilities.h"
 #include "llvm/Support/InterleavedRange.h"
+#include "llvm/Support/Threading.h"
 
 #include "Enums.enum-decls.inc"
 #include "Enums.enum-defs.inc"
@@ -27,6 +28,45 @@ static ParseResult parsePromises(OpAsmParser &parser, ArrayAttr &promises) {
 
 static void printPromises(OpAsmPrinter &printer, Operation *, ArrayAttr promises) {
   printer << '(' << llvm::interleaved(promises.getAsValueRange<StringAttr>()) << ')';
+}
+
+/// The type of a mask with a bit for each element of the type. It is null if that has none.
+static VectorType elementMask(Type type) {
+  Type bit = IntegerType::get(type.getContext(), 1);
+  if (auto vector = dyn_cast<VectorType>(type))
+    return vector.clone(bit);
+  return isa<ComplexType>(type) ? VectorType::get({2}, bit) : VectorType();
+}
+
+/// A parser tells the type of a value only by refusing another, so its complaint is dropped.
+static bool mayHaveType(OpAsmParser &parser, const Operand &operand, Type type) {
+  ScopedDiagnosticHandler drop(parser.getContext(), [own = llvm::get_threadid()](Diagnostic &) {
+    return success(llvm::get_threadid() == own);
+  });
+  SmallVector<Value, 1> resolved;
+  return succeeded(parser.resolveOperand(operand, type, resolved));
+}
+
+/// `base (, mask)? -> value`. Only a vector mask that is defined further down needs its type.
+static ParseResult parseTypes(OpAsmParser &parser, const std::optional<Operand> &mask, Type &base,
+                              Type &maskType, Type &value) {
+  if (parser.parseType(base) ||
+      (mask && succeeded(parser.parseOptionalComma()) && parser.parseType(maskType)) ||
+      parser.parseArrow() || parser.parseType(value))
+    return failure();
+  if (mask && !maskType) {
+    Type bit = parser.getBuilder().getI1Type(), bits = elementMask(value);
+    maskType = bits && !mayHaveType(parser, *mask, bit) ? bits : bit;
+  }
+  return success();
+}
+
+static void printTypes(OpAsmPrinter &printer, Operation *, Value, Type base, Type maskType,
+                       Type value) {
+  printer << base;
+  if (isa_and_nonnull<VectorType>(maskType))
+    printer << ", " << maskType;
+  printer << " -> " << value;
 }
 } // namespace mlir_atomics
 
@@ -63,8 +103,16 @@ static uint64_t storedBytes(Type type) {
 template <typename Access> static LogicalResult verifyAccess(Access op, Type type) {
   if (failed(verifyIndices(op, op.getBase(), op.getIndices())))
     return failure();
-  if (op.getPerElement() && !isa<VectorType>(type))
-    return op.emitOpError("is per_element, which needs a vector type, not ") << type;
+  if (op.getPerElement() && !isa<VectorType, ComplexType>(type))
+    return op.emitOpError("is per_element, which needs a vector or a complex type, not ") << type;
+  if (Value mask = op.getMask(); mask && isa<VectorType>(mask.getType())) {
+    if (!op.getPerElement())
+      return op.emitOpError("is indivisible, so its mask must be an i1; a vector mask needs "
+                            "per_element");
+    if (Type bits = elementMask(type); mask.getType() != bits)
+      return op.emitOpError() << "needs a mask of type 'i1' or " << bits << ", not "
+                              << mask.getType();
+  }
   if (ArrayAttr promises = op.getPromisesAttr())
     for (StringRef promise : promises.getAsValueRange<StringAttr>())
       if (!llvm::is_contained(knownPromises, promise))
@@ -156,6 +204,9 @@ LogicalResult RmwOp::verify() {
   Type type = getValue().getType(), element = getElementTypeOrSelf(type);
   StringRef kind = stringifyRmwKind(getKind());
   bool onFloats = kind.starts_with("f");
+  if (auto complex = dyn_cast<ComplexType>(type))
+    if (getKind() == RmwKind::fadd_ || getKind() == RmwKind::fsub_)
+      element = complex.getElementType();
   if (getKind() != RmwKind::xchg_ &&
       !(onFloats ? isa<FloatType>(element) : element.isSignlessIntOrIndex()))
     return emitOpError() << kind << " needs " << (onFloats ? "floats" : "integers") << ", not "

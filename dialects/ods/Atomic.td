@@ -32,16 +32,18 @@ def Atomic_ModifyOp : Op<Atomic_Dialect, "modify",
 
     The address is a memref with indices, or an `!llvm.ptr`, aligned to the size of the whole type.
     A vector type on a memref of scalars covers adjacent elements. The op is indivisible over its
-    whole type; with `per_element`, which needs an elementwise body, over each element.
+    whole type. With `per_element` it is so over each element of a vector, or each part of a complex
+    number, and the body must treat each alone.
 
-    With `if %mask`, a false mask touches no memory, runs none of the body and gives zero bits.
-    `assume(…)` lists promises.
+    With `if %mask`, a false mask touches no memory, runs none of the body and gives zero bits. A
+    `per_element` op may have a vector mask, which does the same for each element. `assume(…)`
+    lists promises.
   }];
   let arguments = !con(accessOperands, accessAttributes);
   let results = (outs AnyType:$old, AnyType:$updated);
   let regions = (region MinSizedRegion<1>:$body);
   let assemblyFormat = !strconcat("$ordering $scope (`per_element` $per_element^)?", accessFormat,
-      "`:` type($base) `->` type($old) $body attr-dict");
+      accessTypes, "type($old)) $body attr-dict");
   let hasVerifier = 1;
   let hasRegionVerifier = 1;
 }

@@ -23,6 +23,8 @@ def Internal_Dialect : Dialect {
       "::mlir::UnitAttr":$called_as_is,
       // On a helper for LLVM IR input: where each of its parameters may point.
       "::mlir::DenseI64ArrayAttr":$origins,
+      // On a helper for LLVM IR input: which memory its atomic is in, and where if that is fixed.
+      "::mlir::DenseI64ArrayAttr":$whereabouts,
       // On a helper or an update: why its lanes may not merge. It is empty if they may.
       "::mlir::StringAttr":$merging_obstacle,
       // On a helper or an update: why `reduction` is not acted on there. It is empty if it may be.

@@ -19,7 +19,7 @@ class Mem_Access<string mnemonic, dag ownArguments, list<Trait> traits = []>
 }
 
 defvar qualifiers = " $scope oilist(`volatile` $is_volatile | `per_element` $per_element) ";
-defvar typed = !strconcat(accessFormat, "attr-dict `:` type($base) `->` ");
+defvar typed = !strconcat(accessFormat, "attr-dict ", accessTypes);
 
 def Mem_LoadOp : Mem_Access<"load", (ins UnitAttr:$seed)> {
   let summary = "An atomic load";
@@ -28,19 +28,22 @@ def Mem_LoadOp : Mem_Access<"load", (ins UnitAttr:$seed)> {
     such a load need not ever see another thread's store.
   }];
   let results = (outs AnyType:$old);
-  let assemblyFormat = !strconcat("$ordering", qualifiers, typed, "type($old)");
+  let assemblyFormat = !strconcat("$ordering", qualifiers, typed, "type($old))");
 }
 
 def Mem_StoreOp : Mem_Access<"store", (ins AnyType:$value)> {
   let summary = "An atomic store";
-  let assemblyFormat = !strconcat("$ordering", qualifiers, "$value `,`", typed, "type($value)");
+  let assemblyFormat = !strconcat("$ordering", qualifiers, "$value `,`", typed, "type($value))");
 }
 
 def Mem_RmwOp : Mem_Access<"rmw", (ins AnyType:$value, RmwKind:$kind),
                            [AllTypesMatch<["value", "old"]>]> {
   let summary = "A read-modify-write of one of LLVM's kinds; gives the old value";
+  let description = [{
+    A complex number takes `xchg`, `fadd` and `fsub`.
+  }];
   let results = (outs AnyType:$old);
-  let assemblyFormat = !strconcat("$kind $ordering", qualifiers, "$value `,`", typed, "type($value)");
+  let assemblyFormat = !strconcat("$kind $ordering", qualifiers, "$value `,`", typed, "type($value))");
 }
 
 def Mem_CmpxchgOp : Mem_Access<"cmpxchg",
@@ -52,7 +55,7 @@ def Mem_CmpxchgOp : Mem_Access<"cmpxchg",
   }];
   let results = (outs AnyType:$old, I1:$ok);
   let assemblyFormat = !strconcat("(`weak` $weak^)? $ordering $failure_ordering", qualifiers,
-      "$expected `,` $value `,`", typed, "type($value)");
+      "$expected `,` $value `,`", typed, "type($value))");
 }
 
 def Mem_UpdateOp : Mem_Access<"update", (ins), [AllTypesMatch<["old", "updated"]>]> {
@@ -60,7 +63,7 @@ def Mem_UpdateOp : Mem_Access<"update", (ins), [AllTypesMatch<["old", "updated"]
   let results = (outs AnyType:$old, AnyType:$updated);
   let regions = (region MinSizedRegion<1>:$body);
   let assemblyFormat = !strconcat("$ordering", qualifiers, accessFormat,
-      "`:` type($base) `->` type($old) $body attr-dict");
+      accessTypes, "type($old)) $body attr-dict");
   let hasRegionVerifier = 1;
 }
 

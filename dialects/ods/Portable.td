@@ -5,11 +5,14 @@
 include "Access.td"
 include "Enums.td"
 
-defvar accessOperands = !con(addressOperands, (ins Optional<I1>:$mask));
+def Mask : AnyTypeOf<[I1, FixedVectorOfRankAndType<[1], [I1]>], "i1 or a 1-D vector of i1">;
+
+defvar accessOperands = !con(addressOperands, (ins Optional<Mask>:$mask));
 defvar accessAttributes = (ins Ordering:$ordering, Scope:$scope, UnitAttr:$per_element,
                                OptionalAttr<StrArrayAttr>:$promises);
 defvar accessFormat = addressFormat #
     " (`if` $mask^)? (`assume` `` custom<Promises>($promises)^)? ";
+defvar accessTypes = "`:` custom<Types>(ref($mask), type($base), type($mask), ";
 
 defvar yieldOperands = (ins AnyType:$value, Optional<I1>:$condition);
 defvar yieldFormat = "$value (`if` $condition^)? attr-dict `:` type($value)";

@@ -8,6 +8,7 @@ pub const WRITE_ONLY: &str = "atomic_internal.write_only";
 pub const KEEPS_DENORMALS: &str = "atomic_internal.keeps_denormals";
 pub const CALLED_AS_IS: &str = "atomic_internal.called_as_is";
 pub const ORIGINS: &str = "atomic_internal.origins";
+pub const WHEREABOUTS: &str = "atomic_internal.whereabouts";
 pub const MERGING_OBSTACLE: &str = "atomic_internal.merging_obstacle";
 pub const REDUCTION_OBSTACLE: &str = "atomic_internal.reduction_obstacle";
 pub const COMBINED: &str = "atomic_internal.combined";

@@ -55,6 +55,8 @@ pub struct Query {
     pub promises: Promises,
     pub volatile: bool,
     pub per_element: bool,
+    /// Its mask has a bit for each element.
+    pub vector_mask: bool,
     /// Nothing reads its results.
     pub unused: bool,
     /// Its result is only tested, for the bit that it changes or for the new value's flags.
@@ -95,6 +97,7 @@ impl Query {
             promises: Promises::default(),
             volatile: false,
             per_element: false,
+            vector_mask: false,
             unused: false,
             tested: false,
             seed: false,

@@ -33,7 +33,7 @@ const ORDERING_WORDS: [Word; 2] = [
     }),
 ];
 
-const ACCESS_WORDS: [Word; 20] = [
+const ACCESS_WORDS: [Word; 21] = [
     ("may_skip", |q| {
         q.is_relaxed_and_not_volatile() && q.promises_in_force().has(Promise::SkipUnchanged)
     }),
@@ -48,6 +48,7 @@ const ACCESS_WORDS: [Word; 20] = [
     }),
     ("volatile", |q| q.volatile),
     ("per_element", |q| q.per_element),
+    ("vector_mask", |q| q.vector_mask),
     ("unused", |q| q.unused),
     ("f32_math", computes_in_f32),
     ("tested", |q| q.tested),

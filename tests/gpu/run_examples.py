@@ -49,6 +49,29 @@ def scatter_max(kernel: cupy.RawKernel) -> bool:
     return bool(numpy.array_equal(found, out, equal_nan=True))
 
 
+def uneven_terms() -> tuple[numpy.ndarray, numpy.ndarray]:
+    """Slots, and values of such different sizes that every order of float adds rounds differently."""
+    index = (RANDOM.zipf(1.2, ELEMENTS) % 1024).astype(numpy.int32)
+    sizes = 2.0 ** RANDOM.integers(-40, 12, ELEMENTS)
+    return index, (RANDOM.normal(size=ELEMENTS) * sizes).astype(numpy.float32)
+
+
+def fixed_point_sum(kernel: cupy.RawKernel) -> bool:
+    index, values = uneven_terms()
+    expected = numpy.zeros(1024, numpy.int64)
+    units = numpy.rint(values.astype(numpy.float64) * 2.0**32).astype(numpy.int64)
+    numpy.add.at(expected, index, units)
+
+    def is_exact(order: numpy.ndarray) -> bool:
+        sums, invalid = numpy.zeros_like(expected), numpy.zeros(1, numpy.int32)
+        arrays = sums, invalid, index[order], values[order]
+        sums, invalid, *_ = launch(kernel, (4096,), 256, *arrays)
+        return bool((sums == expected).all() and invalid[0] == 0)
+
+    orders = numpy.arange(ELEMENTS), RANDOM.permutation(ELEMENTS)
+    return all(is_exact(order) for order in 2 * orders)
+
+
 def packed_argmax(kernel: cupy.RawKernel) -> bool:
     def finds(values: numpy.ndarray) -> bool:
         best, _ = launch(kernel, (4096,), 256, numpy.zeros(1, numpy.uint64), values)
@@ -83,6 +106,7 @@ EXAMPLES: dict[str, Callable[[cupy.RawKernel], bool]] = {
     "histogram": histogram,
     "embedding-backward": embedding_backward,
     "scatter-max": scatter_max,
+    "fixed-point-sum": fixed_point_sum,
     "packed-argmax": packed_argmax,
     "split-k": split_k,
     "spin-lock": spin_lock,

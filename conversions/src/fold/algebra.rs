@@ -130,7 +130,7 @@ impl Graph {
         Some(self.apply(kind, inner.base, operand, fast))
     }
 
-    fn as_addition(&mut self, applied: Applied) -> Applied {
+    pub fn as_addition(&mut self, applied: Applied) -> Applied {
         let ty = self[applied.operand].ty;
         let (kind, operand) = match applied.kind {
             Fsub if is_ieee_like(ty) => (Fadd, self.unary(Unary::Negate, applied.operand, ty)),

@@ -63,7 +63,9 @@ pub fn find(graph: &mut Graph, body: &BodyGraph, query: Query) -> Option<Fold> {
     let ty = graph.value_type(graph[operand].ty)?;
     let exists = match instruction {
         FoldedOp::Cmpxchg { .. } => !query.per_element,
-        FoldedOp::Rmw(..) if query.per_element => ty.shape == query.ty.shape,
+        FoldedOp::Rmw(..) if query.per_element => {
+            ty.lanes() == query.ty.lanes() && ty.shape != Shape::Scalar
+        }
         // LLVM has no integer arithmetic on an indivisible vector.
         FoldedOp::Rmw(kind, _) => {
             ty.shape == Shape::Scalar || kind.is_float() || rmw::is_bitwise(kind)
@@ -120,7 +122,7 @@ fn split_write(graph: &Graph, write: Id) -> (Option<Id>, Option<Id>) {
     }
 }
 
-fn as_rmw(graph: &mut Graph, mut new: Id) -> Option<(FoldedOp, Fast)> {
+pub fn as_rmw(graph: &mut Graph, mut new: Id) -> Option<(FoldedOp, Fast)> {
     if !graph[new].varies {
         return Some((FoldedOp::Rmw(RmwKind::Xchg, new), Fast::default()));
     }

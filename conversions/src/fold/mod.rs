@@ -8,12 +8,15 @@ mod formats;
 mod graph;
 mod matching;
 mod model;
+mod operation;
 mod order;
 mod parts;
 mod paths;
 mod prove;
 mod read;
 mod write;
+
+pub use operation::{Operator, operator_of};
 
 use crate::{
     analysis::BodyChecker,
@@ -23,7 +26,7 @@ use crate::{
 use graph::Graph;
 use matching::{Fold, FoldedOp};
 use mlir_atomics_dialects::{Operation, Query, views::MemAccess};
-use mlir_atomics_ir::{Builder, Error, Op, Reported, Value, report_all};
+use mlir_atomics_ir::{Builder, Error, Op, Reported, Shape, Value, ValueType, report_all};
 use write::Writer;
 
 pub fn convert_atomic_to_mem(root: Op, settings: &Settings) -> Result<(), Reported> {
@@ -44,7 +47,11 @@ fn convert(op: Op, settings: &Settings, checker: &mut BodyChecker) -> Result<(),
     );
     access.query.ty = graph.sized(access.query.ty);
     let body = read::read_body(&mut graph, op, checker);
-    match body.and_then(|body| matching::find(&mut graph, &body, access.query)) {
+    let fold = body.and_then(|body| matching::find(&mut graph, &body, access.query));
+    // An operand is computed for all elements at once, even those that a vector mask turns off.
+    let can_run =
+        |fold: &Fold| !access.query.vector_mask || Writer::is_harmless(&graph, &fold.roots());
+    match fold.filter(can_run) {
         Some(fold) => replace_by_instruction(op, access, &graph, &fold),
         None => {
             if access.query.per_element {
@@ -73,7 +80,10 @@ fn replace_by_instruction(op: Op, mut access: MemAccess, graph: &Graph, fold: &F
     // The instruction can carry the mask only if nothing else must be kept from running.
     let is_alone =
         used < 2 && fold.condition.is_none() && Writer::is_harmless(graph, &fold.roots());
-    let guard = access.mask.take_if(|_| !is_alone);
+    let guard = match access.mask {
+        Some(mask) if access.query.vector_mask => fold.condition.map(|_| is_any_on(&b, mask)),
+        _ => access.mask.take_if(|_| !is_alone),
+    };
     let build = |b: &Builder| build_fold(b, &access, graph, fold, used);
     let results = match guard {
         None => build(&b),
@@ -82,6 +92,23 @@ fn replace_by_instruction(op: Op, mut access: MemAccess, graph: &Graph, fold: &F
     let written = op.since(start);
     op.replace_with(&results);
     written.into_iter().for_each(Op::lower_affine);
+}
+
+fn is_any_on(b: &Builder, mask: Value) -> Value {
+    let bits = b.elements(mask);
+    bits[1..].iter().fold(bits[0], |any, &bit| b.or(any, bit))
+}
+
+/// An access gives zeros for the elements that are off, but what is computed from them does not.
+fn zero_where_off(b: &Builder, access: &MemAccess, value: Value, ty: ValueType) -> Value {
+    let Some(mask) = access.mask.filter(|_| access.query.vector_mask) else {
+        return value;
+    };
+    let shape = Shape::Vector(ty.lanes());
+    let lanes = ValueType { shape, ..ty };
+    let value = reinterpret(b, value, ty, lanes);
+    let zero = zeros(b, &[value.ty()], lanes)[0];
+    reinterpret(b, b.select(mask, value, zero), lanes, ty)
 }
 
 /// Gives the first `used` of the old and the new value.
@@ -110,11 +137,8 @@ fn build_fold(
             FoldedOp::Rmw(kind, operand) => {
                 let operand = writer.value(operand);
                 let old = build(b, Operation::Rmw(kind), whole.ordering, &[operand])[0];
-                Vec::from_iter(
-                    [old]
-                        .into_iter()
-                        .chain((used == 2).then(|| rmw::apply(b, kind, old, operand))),
-                )
+                let new = || zero_where_off(b, access, rmw::apply(b, kind, old, operand), fold.ty);
+                Vec::from_iter([old].into_iter().chain((used == 2).then(new)))
             }
             FoldedOp::Cmpxchg { expected, new } => {
                 let operation = Operation::Cmpxchg {

@@ -39,7 +39,10 @@ impl Graph {
 
     /// `(re z op a, im z op b)` as `z op (a, b)` on a pair of floats.
     pub fn complex(&mut self, create: Op, re: Id, im: Id, ty: Type) -> Option<Id> {
-        let (re, im) = (self.applied(re)?, self.applied(im)?);
+        let (mut re, mut im) = (self.applied(re)?, self.applied(im)?);
+        if re.kind != im.kind {
+            (re, im) = (self.as_addition(re), self.as_addition(im));
+        }
         let whole = |part, name| {
             let (op, inputs) = self.source(part)?;
             (op.name() == name).then(|| inputs[0])

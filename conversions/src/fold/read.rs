@@ -96,7 +96,7 @@ impl Reader<'_> {
             let mut operands = self.operands(&end.operands(), values);
             match (end.name(), &end.successors()[..]) {
                 (name, []) => {
-                    if name == "atomic.yield" {
+                    if matches!(name, "atomic.yield" | "mem.yield") {
                         operands.resize(2, self.always);
                     }
                     exits.push(Edge {

@@ -8,14 +8,14 @@ mod memref;
 mod vendor;
 
 use crate::{
-    analysis::BodyChecker,
+    analysis::{BodyChecker, Symbols, Vendors, has_body},
     setup::{Settings, Targets},
 };
 use mlir_atomics_dialects::{
     Operation, Ordering, Query, Scope,
     views::{Address, MemAccess},
 };
-use mlir_atomics_ir::{Builder, Error, Op, Reported, Type, Value, report_all};
+use mlir_atomics_ir::{Builder, Effects, Error, Op, Reported, Type, Value, report_all};
 
 pub fn import_atomics(root: Op, settings: &Settings) -> Result<(), Reported> {
     let is_atomic = |op| memref::is_atomic(op) || llvm::is_atomic(op) || julia::is_atomic(op);
@@ -40,6 +40,15 @@ pub fn import_atomics(root: Op, settings: &Settings) -> Result<(), Reported> {
         Ok(())
     }))?;
     Ok(())
+}
+
+/// Whether it looks like an atomic access, in any spelling but ours.
+pub fn is_unimported_atomic(op: Op, vendors: &Vendors, symbols: &Symbols) -> bool {
+    let callee = vendor::callee_of(op, vendors, symbols);
+    let is_opaque = !symbols.callee(op).is_some_and(has_body);
+    (llvm::is_atomic(op) && op.name() != "llvm.fence")
+        || callee.is_some_and(|callee| vendors.atomic_reader(&callee).is_some())
+        || (is_opaque && vendors.effects(op, symbols) == Effects::ORDERED_ACCESS)
 }
 
 /// Makes a module that came from LLVM IR valid: the atomics that the llvm dialect cannot hold

@@ -38,7 +38,7 @@ pub fn import_all(root: Op, settings: &Settings, targets: &mut Targets) -> Resul
     Ok(())
 }
 
-fn callee_of(op: Op, vendors: &Vendors, symbols: &Symbols) -> Option<Callee> {
+pub fn callee_of(op: Op, vendors: &Vendors, symbols: &Symbols) -> Option<Callee> {
     match op.name() {
         "llvm.inline_asm" => Some(Callee::Assembly {
             text: op.string_attr("asm_string")?,

@@ -3,7 +3,7 @@
 use super::lower_instruction;
 use crate::{
     plan::{Planner, parts},
-    rewrite::{from_bits, to_bits},
+    rewrite::{from_bits, reinterpret, to_bits},
 };
 use mlir_atomics_dialects::views::MemAccess;
 use mlir_atomics_ir::{Builder, Value};
@@ -24,6 +24,13 @@ pub fn cast(b: &Builder, planner: &Planner, access: &MemAccess) -> Vec<Value> {
         *old = from_bits(b, *old, ty);
     }
     results
+}
+
+pub fn as_vector(b: &Builder, planner: &Planner, access: &MemAccess) -> Vec<Value> {
+    let (ty, pair) = (access.query.ty, parts::as_vector(access.query));
+    let operand = reinterpret(b, access.operands[0], ty, pair.ty);
+    let old = lower_instruction(b, planner, &access.with(pair, &[operand]));
+    Vec::from_iter(old.into_iter().map(|old| reinterpret(b, old, pair.ty, ty)))
 }
 
 pub fn negate(b: &Builder, planner: &Planner, access: &MemAccess) -> Vec<Value> {

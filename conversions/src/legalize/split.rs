@@ -3,7 +3,7 @@
 use super::{BuildBody, lower};
 use crate::{
     plan::{Planner, parts},
-    rewrite::{adjacent_elements, slice},
+    rewrite::{adjacent_elements, from_elements, slice},
 };
 use mlir_atomics_dialects::views::MemAccess;
 use mlir_atomics_ir::{Builder, Value};
@@ -30,7 +30,7 @@ pub fn split(b: &Builder, planner: &Planner, access: &MemAccess, body: BuildBody
     let join = |result: usize| {
         let values: Vec<Value> = pieces.iter().map(|piece| piece[result]).collect();
         match lanes {
-            1 => b.vector(&values),
+            1 => from_elements(b, &values, access.query.ty),
             _ => adjacent_elements(b, values[0], values[1], 0, 2 * lanes),
         }
     };

@@ -1,11 +1,34 @@
-//! Applies an elementwise body to a part of its vector, by retyping its ops.
+//! Applies an elementwise body to a part of its vector or complex number.
 
 use super::{BodyResult, slice};
+use crate::analysis::is_elementwise;
 use mlir_atomics_ir::{Block, Builder, Op, Region, Type, Value};
 use rustc_hash::FxHashSet;
 
-/// Inlines a body on `old`, which is a vector's elements from `first` on.
-pub fn narrow(
+/// Inlines a body of type `whole` on `old`, which is that value's elements from `first` on.
+pub fn on_part(
+    b: &Builder,
+    whole: Type,
+    old: Value,
+    first: u32,
+    inline: impl FnOnce(&Builder, Value) -> BodyResult,
+) -> BodyResult {
+    if old.ty() == whole {
+        return inline(b, old);
+    } else if whole.is_vector() {
+        return narrow(b, old, first, |b| inline(b, old));
+    }
+    // Neither part depends on the other, so any value can stand for that.
+    let number = b.op("complex.create").operands(&[old, old]).value(whole);
+    let result = inline(b, number);
+    BodyResult {
+        new: slice(b, result.new, first, 1),
+        ..result
+    }
+}
+
+/// Retypes the ops of a body on vectors.
+fn narrow(
     b: &Builder,
     old: Value,
     first: u32,
@@ -21,32 +44,36 @@ pub fn narrow(
         ty: old.ty(),
         first,
         narrowed: FxHashSet::from_iter([old]),
+        slices: FxHashSet::default(),
     };
     part.block(block);
+    exit.set_operands(&[part.of(&Builder::before(exit), exit.operand(0))]);
+    part.operands_in(block);
     let new = exit.operand(0);
     exit.erase();
     b.take_ops(block);
     scratch.erase();
-    BodyResult {
-        new: part.of(b, new),
-        ..result
-    }
+    BodyResult { new, ..result }
 }
 
 struct Part {
     ty: Type,
     first: u32,
-    /// The values that depend on the old one, and so hold only this part.
+    /// The values that hold only this part, as all that depend on the old one do.
     narrowed: FxHashSet<Value>,
+    /// The ops that take this part of a whole vector.
+    slices: FxHashSet<Op>,
 }
 
 impl Part {
-    fn of(&self, b: &Builder, value: Value) -> Value {
+    fn of(&mut self, b: &Builder, value: Value) -> Value {
         let lanes = self.ty.shape().first().copied().flatten().unwrap_or(1) as u32;
-        match self.narrowed.contains(&value) || !value.ty().is_vector() {
-            true => value,
-            false => slice(b, value, self.first, lanes),
+        if self.narrowed.contains(&value) || !value.ty().is_vector() {
+            return value;
         }
+        let part = slice(b, value, self.first, lanes);
+        self.slices.extend(part.defining_op());
+        part
     }
 
     fn retype(&mut self, result: Value) {
@@ -59,6 +86,33 @@ impl Part {
             if op.name() == "scf.if" {
                 self.branches(op);
             } else if op.operands().iter().any(|v| self.narrowed.contains(v)) {
+                self.op(op);
+            }
+        }
+    }
+
+    /// Narrows the elementwise ops of which only this part is used. A division must not trap for
+    /// an element that a mask turns off.
+    fn operands_in(&mut self, block: Block) {
+        let mut ops = Vec::from_iter(block.ops());
+        // Slices are erased on the way.
+        ops.retain(|op| !self.slices.contains(op));
+        for op in ops.into_iter().rev() {
+            for branch in op.regions().filter_map(Region::entry) {
+                self.operands_in(branch);
+            }
+            let [result] = op.results()[..] else { continue };
+            let users = Vec::from_iter(result.users());
+            // A bitcast may regroup the lanes.
+            let keeps_lanes = |it: &Value| it.ty().shape() == result.ty().shape();
+            if !users.is_empty()
+                && users.iter().all(|user| self.slices.contains(user))
+                && is_elementwise(op)
+                && op.operands().iter().any(keeps_lanes)
+            {
+                for user in users.into_iter().filter(|user| self.slices.remove(user)) {
+                    user.replace_with(&[result]);
+                }
                 self.op(op);
             }
         }

@@ -108,6 +108,7 @@ impl MemAccess {
                 .collect(),
             volatile: op.has("is_volatile"),
             per_element: op.has("per_element"),
+            vector_mask: rest.last().is_some_and(|mask| mask.ty().is_vector()),
             unused: op.is_unused(),
             seed: op.has("seed"),
             llvm_denormals: op.has(internal::LLVM_DENORMALS),

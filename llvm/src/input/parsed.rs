@@ -21,9 +21,10 @@ use mlir_atomics_conversions::{
     analysis::KernelAnalysis,
     combine::outlined::UpdateFacts,
     import::loops::RAISED,
+    order_dependent::unread_atomic,
     setup::{Registry, TargetRequest},
 };
-use mlir_atomics_ir::{Location, Op, Reported};
+use mlir_atomics_ir::{Location, Op, Reported, report_all};
 use mlir_sys::{MlirContext, MlirLocation, MlirModule, MlirStringRef};
 use std::{
     collections::{HashMap, HashSet},
@@ -93,6 +94,8 @@ pub struct Input<'c> {
     kernels: Vec<Kernel>,
     /// The exchanges that stand for raised loops.
     raised: HashSet<LlvmValue>,
+    /// Whether the helpers must say which of them share a memory.
+    traces_memories: bool,
 }
 
 /// A module in which calls of helpers stand for the atomics.
@@ -114,6 +117,7 @@ impl<'c> Input<'c> {
             registry,
             kernels: Vec::new(),
             raised: HashSet::new(),
+            traces_memories: false,
         };
         let [name, bytes] = [name, bytes].map(|bytes| MlirStringRef {
             data: bytes.as_ptr().cast(),
@@ -146,13 +150,27 @@ impl<'c> Input<'c> {
 
     /// Warns of each call that looks atomic, but that `outline` leaves behind.
     pub fn warn_of_unread_atomics(&self) {
-        let (vendors, functions) = (self.registry.vendors(), self.module.definitions());
-        for call in functions.into_iter().flat_map(LlvmValue::instructions) {
-            if let Some(Err(warning)) = vendor_atomics::read(&vendors, call) {
-                let place = unsafe { Location::from_raw(atomicsInputPlace(self.state.0, call)) };
-                place.inspect(|place| place.emit_warning(&warning));
-            }
+        for (place, warning) in self.unread_atomics() {
+            place.emit_warning(&warning);
         }
+    }
+
+    /// The part of `--deny=order-dependent` that needs the whole module. It comes before `outline`.
+    pub fn prepare_order_check(&mut self) -> Result<(), Reported> {
+        self.traces_memories = true;
+        let unread = self.unread_atomics().into_iter();
+        report_all::<()>(unread.map(|(place, _)| Err(unread_atomic(place)))).map(drop)
+    }
+
+    fn unread_atomics(&self) -> Vec<(Location, String)> {
+        let (vendors, functions) = (self.registry.vendors(), self.module.definitions());
+        let unread = |call| {
+            let warning = vendor_atomics::read(&vendors, call)?.err()?;
+            let place = unsafe { Location::from_raw(atomicsInputPlace(self.state.0, call)) };
+            Some((place?, warning))
+        };
+        let calls = functions.into_iter().flat_map(LlvmValue::instructions);
+        calls.filter_map(unread).collect()
     }
 
     /// Makes each compare-exchange loop that is one update a single atomic, for `outline` to move.
@@ -188,6 +206,7 @@ impl<'c> Input<'c> {
                 .iter()
                 .map(|site| whole.reduction_obstacle(site.atomic)),
         );
+        let places = (self.traces_memories).then(|| sites::whereabouts(&whole, &sites));
         let updates = sites.iter().zip(&verdicts).filter(|(_, it)| it.is_none());
         let (kernels, updates) = combining::survey(&self.module, &whole, updates.map(|it| it.0));
         self.kernels = kernels;
@@ -205,7 +224,10 @@ impl<'c> Input<'c> {
         let mut analysis = self.analysis(&place);
         let mut facts = HashMap::new();
         for ((site, helper), verdict) in sites.iter().zip(functions).zip(verdicts) {
-            let own = SiteFacts::new(&mut analysis, site, helper, verdict);
+            let mut own = SiteFacts::new(&mut analysis, site, helper, verdict);
+            own.whereabouts = places
+                .as_ref()
+                .and_then(|all| all.get(&site.atomic).copied());
             let is_raised = self.raised.contains(&site.atomic);
             facts.insert(
                 own.helper.clone(),

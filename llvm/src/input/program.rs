@@ -12,7 +12,7 @@ use std::{
 };
 
 pub struct LlvmProgram<'a> {
-    module: &'a Module,
+    pub(super) module: &'a Module,
     pub(super) vendors: Vendors,
     /// Where an instruction is in the input.
     place: &'a dyn Fn(LlvmValue) -> Location,

@@ -3,11 +3,12 @@
 use super::{program::LlvmProgram, vendor_atomics};
 use crate::module::{LlvmValue, Module, Opcode};
 use mlir_atomics_conversions::{
-    analysis::{KernelAnalysis, Origin, record_reduction_verdict},
+    analysis::{KernelAnalysis, Origin, Whereabouts, record_reduction_verdict},
     setup::Registry,
 };
 use mlir_atomics_dialects::internal;
 use mlir_atomics_ir::Op;
+use std::collections::HashMap;
 
 /// Given a module's triple and one of its atomics, the instructions that a target lowers as one with
 /// it, the atomic among them, in order.
@@ -47,12 +48,37 @@ pub fn find(module: &Module, registry: Registry, finders: &[FindGroup]) -> Vec<A
     sites
 }
 
+/// Where each atomic that has an address points.
+pub fn whereabouts(
+    analysis: &KernelAnalysis<LlvmProgram>,
+    sites: &[AtomicSite],
+) -> HashMap<LlvmValue, Whereabouts> {
+    let vendors = &analysis.program.vendors;
+    let (mut atomics, mut addresses) = (Vec::new(), Vec::new());
+    for site in sites {
+        let vendor = vendor_atomics::understood(vendors, site.atomic);
+        let is_store = site.atomic.opcode() == Some(Opcode::LLVMStore);
+        let position = (vendor.as_ref()).map_or(is_store.into(), |it| it.address.base);
+        if let Some(&address) = site.atomic.operands().get(position) {
+            atomics.push((site.atomic, vendor.is_some()));
+            addresses.push((site.function, address));
+        }
+    }
+    let found = atomics.into_iter().zip(analysis.whereabouts(&addresses));
+    HashMap::from_iter(found.map(|((atomic, is_vendors), place)| {
+        // A vendor's atomic may add an offset of its own.
+        let fixed = place.fixed.filter(|_| !is_vendors);
+        (atomic, Whereabouts { fixed, ..place })
+    }))
+}
+
 /// What a helper needs to know of the module that it leaves.
 pub struct SiteFacts {
     pub helper: String,
     origins: Vec<i64>,
     merging_obstacle: String,
     reduction_obstacle: Option<String>,
+    pub whereabouts: Option<Whereabouts>,
 }
 
 impl SiteFacts {
@@ -76,6 +102,7 @@ impl SiteFacts {
             ),
             merging_obstacle: analysis.merging_obstacle(site.function).unwrap_or_default(),
             reduction_obstacle,
+            whereabouts: None,
         }
     }
 
@@ -87,5 +114,6 @@ impl SiteFacts {
             context.string_attr(&self.merging_obstacle),
         );
         record_reduction_verdict(helper, self.reduction_obstacle.as_deref());
+        self.whereabouts.inspect(|place| place.attach(helper));
     }
 }

@@ -98,6 +98,18 @@ impl MemoryUses for LlvmProgram<'_> {
             _ => Derivation::Nothing,
         }
     }
+
+    fn constant_step(&self, value: LlvmValue) -> Option<(LlvmValue, i64)> {
+        let operands = value.operands();
+        let bytes = match value.opcode()? {
+            LLVMAddrSpaceCast => 0,
+            LLVMGetElementPtr if operands[1..].iter().all(|it| it.as_integer().is_some()) => {
+                self.module.offset(value).constant
+            }
+            _ => return None,
+        };
+        Some((operands[0], bytes))
+    }
 }
 
 /// An update has the same text as the `atomicrmw` that does the same.

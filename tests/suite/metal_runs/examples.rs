@@ -7,6 +7,7 @@ use std::fs;
 pub fn cases() -> Vec<Case> {
     vec![
         embedding_backward(),
+        fixed_point_sum(),
         histogram(),
         packed_argmax(),
         scatter_max(),
@@ -39,6 +40,26 @@ fn embedding_backward() -> Case {
         threads: [256, 1, 1],
         ..example("embedding_backward", buffers)
     }
+}
+
+fn fixed_point_sum() -> Case {
+    let index = draw(THREADS, 11, |random| random.u32(..8));
+    let mut values = draw(THREADS, 12, |random| {
+        (random.f32() - 0.5) * 2f32.powi(random.i32(-40..20))
+    });
+    values[0] = 3e9;
+    let mut sums = [0u64; 1024];
+    for (&slot, &value) in index.iter().zip(&values).skip(1) {
+        let units = (f64::from(value) * 2f64.powi(32)).round_ties_even() as i64;
+        sums[slot as usize] = sums[slot as usize].wrapping_add_signed(units);
+    }
+    let buffers = vec![
+        Buffer::output(&sums),
+        Buffer::output(&[1u32]),
+        Buffer::input(&index),
+        Buffer::input(&values),
+    ];
+    example("fixed_point_sum", buffers)
 }
 
 fn histogram() -> Case {

@@ -99,6 +99,12 @@ pub fn has_promise(op: Op, promise: &str) -> bool {
     (promises.iter()).any(|it| it.as_string().as_deref() == Some(promise))
 }
 
+/// A single condition holds for every lane.
+fn choose_each(conditions: &[Term], then: &[Lane], otherwise: &[Lane]) -> Lanes {
+    let lanes = conditions.iter().cycle().zip(then.iter().zip(otherwise));
+    Vec::from_iter(lanes.map(|(&condition, (&a, &b))| Lane::choose(condition, a, b)))
+}
+
 impl Machine {
     pub fn access(&mut self, op: Op, operands: &[Lanes]) -> Encoded<Vec<Lanes>> {
         let value_count = match op.name() {
@@ -120,13 +126,18 @@ impl Machine {
             let results = [vec![address[0][0].poison_if(poison)], vec![offset]];
             return Ok(results[..op.results().len()].to_vec());
         };
-        let is_on = mask.first().map_or(truth(true), |it| self.branch_on(it[0]));
-        let results = self.only_if(is_on, |machine| {
+        // One for the whole value, or one for each element.
+        let are_on = match mask.first() {
+            Some(bits) => bits.iter().map(|&bit| self.branch_on(bit)).collect(),
+            None => vec![truth(true)],
+        };
+        let results = self.only_if(any(are_on.clone()), |machine| {
             machine.undefined_if(poison);
-            machine.unmasked_access(op, byte, &scalars(ty)?, values)
+            machine.access_where_on(op, byte, &scalars(ty)?, values, &are_on)
         })?;
-        let or_zeros =
-            |(result, lanes): (Value, Lanes)| Ok(choose(is_on, &lanes, &zeros(result.ty())?));
+        let or_zeros = |(result, lanes): (Value, Lanes)| {
+            Ok(choose_each(&are_on, &lanes, &zeros(result.ty())?))
+        };
         op.results()
             .into_iter()
             .zip(results)
@@ -134,12 +145,13 @@ impl Machine {
             .collect()
     }
 
-    fn unmasked_access(
+    fn access_where_on(
         &mut self,
         op: Op,
         byte: u32,
         scalars: &[Scalar],
         values: &[Lanes],
+        are_on: &[Term],
     ) -> Encoded<Vec<Lanes>> {
         if (byte + stored_bytes(scalars)) as usize > self.memory.poison.len() {
             return Err("an access beyond the value's words".into());
@@ -168,6 +180,10 @@ impl Machine {
             },
         };
         self.promised.clear();
+        let new = match are_on {
+            [_] => new,
+            _ => choose_each(are_on, &new, &old),
+        };
         self.memory.touched = self.memory.touched | self.is_running();
         (self.memory).write(self.is_running() & writes, byte, scalars, &new);
         self.end_step(found);

@@ -1,6 +1,6 @@
 //! Refuses a body that is not pure, or that is too large once its calls are inlined.
 
-use super::elementwise;
+use super::{complex_parts, elementwise};
 use crate::analysis::{
     Symbols, Vendors, callee_name, has_body, is_annotation, is_call, reverse_postorder,
     trapping_blocks,
@@ -57,7 +57,10 @@ impl BodyChecker {
 
     /// For a `per_element` update that stays one, after `check`.
     pub fn check_elementwise(&self, update: Op) -> Result<(), Error> {
-        elementwise::check(update, &self.symbols)
+        match update.result(0).ty().is_vector() {
+            true => elementwise::check(update, &self.symbols),
+            false => complex_parts::check(update, &self.symbols),
+        }
     }
 
     /// Whether an op of a checked body may end the program.

@@ -89,6 +89,6 @@ static LLVM_ELEMENTWISE: LazyLock<NameSet> = LazyLock::new(|| {
     )
 });
 
-fn is_elementwise(op: Op) -> bool {
+pub fn is_elementwise(op: Op) -> bool {
     op.is_elementwise() || op.name() == "vector.bitcast" || LLVM_ELEMENTWISE.contains(op.name())
 }

@@ -64,6 +64,16 @@ impl MemoryUses for MlirProgram {
         };
         (own.or_else(|| address_sources(value).map(Derivation::Choice))).unwrap_or_else(other)
     }
+
+    fn constant_step(&self, value: Value) -> Option<(Value, i64)> {
+        let op = value.defining_op()?;
+        let bytes = match op.name() {
+            "llvm.addrspacecast" => 0,
+            "llvm.getelementptr" => constant_bytes(op)?,
+            _ => return None,
+        };
+        Some((op.operand(0), bytes))
+    }
 }
 
 impl MlirProgram {
@@ -114,6 +124,15 @@ fn offset_of(gep: Op) -> Offset {
         .attr("rawConstantIndices")
         .map_or(Vec::new(), Attr::ints);
     listed.into_iter().map(index).collect()
+}
+
+/// For one index, which is how LLVM writes every constant offset once it has optimised.
+fn constant_bytes(gep: Op) -> Option<i64> {
+    let [Some(count)] = offset_of(gep)[..] else {
+        return None;
+    };
+    let (size, alignment) = gep.attr("elem_type")?.as_type()?.size_and_alignment(gep);
+    count.checked_mul((size as u64).next_multiple_of(alignment.max(1) as u64) as i64)
 }
 
 /// For an access of the llvm dialect.

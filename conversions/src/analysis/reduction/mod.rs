@@ -3,9 +3,11 @@
 //! This is no proof of the promise: two arguments of a kernel, say, are taken to be different memory.
 
 mod bases;
+mod memories;
 mod mlir_uses;
 mod uses;
 
+pub use memories::Whereabouts;
 pub use mlir_uses::is_unwritten_update;
 pub use uses::{Derivation, MemoryUses, Use, is_hint};
 

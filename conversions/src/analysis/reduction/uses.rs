@@ -12,6 +12,9 @@ pub trait MemoryUses: Program {
     fn addresses(&self, op: Self::Op) -> Vec<Self::Value>;
 
     fn derivation(&self, value: Self::Value) -> Derivation<Self>;
+
+    /// The pointer that this one is a cast of, or a constant number of bytes after.
+    fn constant_step(&self, value: Self::Value) -> Option<(Self::Value, i64)>;
 }
 
 /// What an op does with memory.
