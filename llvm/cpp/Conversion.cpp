@@ -14,9 +14,11 @@
 #include "mlir/Conversion/SCFToControlFlow/SCFToControlFlow.h"
 #include "mlir/Conversion/UBToLLVM/UBToLLVM.h"
 #include "mlir/Conversion/VectorToLLVM/ConvertVectorToLLVM.h"
+#include "mlir/Conversion/VectorToSCF/VectorToSCF.h"
 #include "mlir/Dialect/Arith/Transforms/Passes.h"
 #include "mlir/Dialect/GPU/Transforms/Passes.h"
 #include "mlir/Dialect/MemRef/Transforms/Transforms.h"
+#include "mlir/Dialect/Vector/IR/VectorOps.h"
 #include "mlir/Dialect/Vector/Transforms/LoweringPatterns.h"
 #include "mlir/Dialect/Vector/Transforms/VectorRewritePatterns.h"
 #include "mlir/Rewrite/PatternApplicator.h"
@@ -47,21 +49,21 @@ static llvm::StringSet<> rootsOf(RewritePatternSet &patterns) {
   return roots;
 }
 
-extern "C" {
-/// Rewrites these ops, and no others, into simpler ones that have a conversion to LLVM.
-void atomicsSimplifyOps(intptr_t count, const MlirOperation *handles) {
-  SmallVector<Operation *> ops;
-  unwrapList(count, handles, ops);
-  RewritePatternSet patterns(ops.front()->getContext());
+/// src/lower/patterns.rs has its twin.
+enum class PatternGroup : int { General, Masks, Permutations, Transfers, SmallFloats };
+
+static void addGeneralPatterns(RewritePatternSet &patterns) {
   arith::populateCeilFloorDivExpandOpsPatterns(patterns);
   memref::populateExpandStridedMetadataPatterns(patterns);
-  populateGpuRewritePatterns(patterns);
+  populateGpuGlobalIdPatterns(patterns);
   populateGpuSubgroupIdPatterns(patterns);
   using namespace vector;
   populateVectorToVectorCanonicalizationPatterns(patterns);
   populateVectorBitCastLoweringPatterns(patterns);
   populateVectorBroadcastLoweringPatterns(patterns);
-  populateVectorContractLoweringPatterns(patterns, VectorContractLowering::Dot);
+  populateVectorContractLoweringPatterns(patterns, VectorContractLowering::Dot, /*benefit=*/2);
+  // Only this way takes a contraction that is no sum.
+  populateVectorContractLoweringPatterns(patterns, VectorContractLowering::OuterProduct);
   populateVectorFromElementsUnrollPatterns(patterns);
   populateVectorGatherLoweringPatterns(patterns);
   populateVectorInsertExtractStridedSliceTransforms(patterns);
@@ -71,11 +73,47 @@ void atomicsSimplifyOps(intptr_t count, const MlirOperation *handles) {
   populateVectorMultiReductionLoweringPatterns(patterns,
                                                VectorMultiReductionLowering::InnerReduction);
   populateVectorRankReducingFMAPattern(patterns);
+  populateVectorScanLoweringPatterns(patterns);
   populateVectorShapeCastLoweringPatterns(patterns);
   populateVectorStepLoweringPatterns(patterns);
   populateVectorToElementsUnrollPatterns(patterns);
   populateVectorTransferLoweringPatterns(patterns, /*maxTransferRank=*/1);
   populateVectorTransposeLoweringPatterns(patterns, VectorTransposeLowering::EltWise);
+}
+
+static void addPatterns(RewritePatternSet &patterns, PatternGroup group) {
+  switch (group) {
+  case PatternGroup::General:
+    return addGeneralPatterns(patterns);
+  case PatternGroup::Masks:
+    vector::MaskOp::getCanonicalizationPatterns(patterns, patterns.getContext());
+    return vector::populateVectorMaskLoweringPatternsForSideEffectingOps(patterns);
+  case PatternGroup::Permutations:
+    return vector::populateVectorTransferPermutationMapLoweringPatterns(patterns);
+  case PatternGroup::Transfers:
+    return populateVectorToSCFConversionPatterns(patterns,
+                                                 VectorTransferToSCFOptions().enableFullUnroll());
+  case PatternGroup::SmallFloats:
+    arith::populateExpandScalingExtTruncPatterns(patterns);
+    return arith::populateExpandF4E2M1Patterns(patterns);
+  }
+}
+
+extern "C" {
+/// Visits the name of each op of a loaded dialect.
+void atomicsVisitOpNames(MlirContext context, MlirStringRef dialect, MlirStringCallback visit,
+                         void *data) {
+  for (RegisteredOperationName name : unwrap(context)->getRegisteredOperations())
+    if (name.getDialectNamespace() == unwrap(dialect))
+      visit(wrap(name.getStringRef()), data);
+}
+
+/// Rewrites these ops, and no others, into simpler ones.
+void atomicsSimplifyOps(intptr_t count, const MlirOperation *handles, PatternGroup group) {
+  SmallVector<Operation *> ops;
+  unwrapList(count, handles, ops);
+  RewritePatternSet patterns(ops.front()->getContext());
+  addPatterns(patterns, group);
   GreedyRewriteConfig config;
   config.setStrictness(GreedyRewriteStrictness::ExistingAndNewOps);
   (void)applyOpPatternsGreedily(ops, std::move(patterns), config);

@@ -6,7 +6,10 @@
 #include <string.h>
 #include <ucontext.h>
 
-enum { LANES = 32, MAX_THREADS = 128, STACK_BYTES = 1 << 16, GARBAGE = 0x5badf00d };
+// A module may define another.
+__attribute__((weak)) unsigned LANES = 32;
+
+enum { MAX_THREADS = 128, STACK_BYTES = 1 << 16, GARBAGE = 0x5badf00d };
 
 typedef void Kernel(void *memory, uint32_t simdgroup, uint32_t simdgroups, uint32_t lane);
 
@@ -29,12 +32,12 @@ static void run_thread(void) {
   threads[current].has_ended = true;
 }
 
-// Each simdgroup has a mask of the lanes that run.
+// Each 32 threads have a mask of those that run.
 void launch(Kernel *function, void *buffer, const uint32_t *masks, uint32_t count) {
-  kernel = function, memory = buffer, simdgroups = count;
-  for (unsigned id = 0; id < count * LANES; id++) {
+  kernel = function, memory = buffer, simdgroups = (count * 32 + LANES - 1) / LANES;
+  for (unsigned id = 0; id < simdgroups * LANES; id++) {
     struct Thread *thread = &threads[id];
-    thread->is_active = masks[id / LANES] >> id % LANES & 1;
+    thread->is_active = id / 32 < count && masks[id / 32] >> id % 32 & 1;
     thread->has_ended = !thread->is_active, thread->calls = 0;
     getcontext(&thread->context);
     thread->context.uc_stack = (stack_t){.ss_sp = thread->stack, .ss_size = STACK_BYTES};
@@ -42,7 +45,7 @@ void launch(Kernel *function, void *buffer, const uint32_t *masks, uint32_t coun
     makecontext(&thread->context, run_thread, 0);
   }
   for (bool has_run = true; has_run;)
-    for (has_run = false, current = 0; current < count * LANES; current++)
+    for (has_run = false, current = 0; current < simdgroups * LANES; current++)
       if (!threads[current].has_ended)
         has_run = true, swapcontext(&scheduler, &threads[current].context);
 }

@@ -3,6 +3,5 @@
 
 mod expansions;
 mod faults;
-mod lanes;
 mod math;
 mod refusals;

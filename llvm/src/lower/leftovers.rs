@@ -1,6 +1,6 @@
 //! Refuses, at its source location, what LLVM or the target could not take.
 
-use crate::output::{Format, Output, Platform};
+use crate::output::{CodeOptions, Format, Output, Platform};
 use mlir_atomics_ir::{Attr, Op, Reported, report_all};
 use std::collections::HashSet;
 
@@ -26,13 +26,13 @@ const FLOAT_ARITHMETIC: [&str; 18] = [
     "llvm.intr.minimum",
 ];
 
-pub fn check(code: Op, output: &dyn Output, format: Format) -> Result<(), Reported> {
-    let platform = output.platform();
+pub fn check(code: Op, output: &dyn Output, options: &CodeOptions) -> Result<(), Reported> {
+    let (platform, format) = (output.platform(), options.format);
     let (mut casts, mut errors) = (Vec::new(), Vec::new());
     code.walk(|op| {
         let verdict = match op.dialect() {
             _ if op == code => Ok(()),
-            "llvm" => check_call(op, &platform, format)
+            "llvm" => check_call(op, &platform, options)
                 .and_then(|()| check_float_width(op, &platform, format))
                 .and_then(|()| check_element_type(op))
                 .and_then(|()| output.check_llvm_op(op)),
@@ -59,18 +59,19 @@ pub fn check(code: Op, output: &dyn Output, format: Format) -> Result<(), Report
     report_all(errors.into_iter().map(Err::<(), _>)).map(drop)
 }
 
-fn check_call(op: Op, platform: &Platform, format: Format) -> Result<(), String> {
-    if format == Format::Llvm || op.name() != "llvm.call" {
+fn check_call(op: Op, platform: &Platform, options: &CodeOptions) -> Result<(), String> {
+    if options.format == Format::Llvm || op.name() != "llvm.call" {
         return Ok(());
     }
     let callee = op
         .attr("callee")
         .and_then(Attr::as_symbol)
         .unwrap_or_default();
-    match (platform.library_prefixes.iter()).any(|prefix| callee.starts_with(prefix)) {
+    let is_vendors = (platform.library_prefixes.iter()).any(|prefix| callee.starts_with(prefix));
+    match is_vendors && !options.libraries.defines(&callee) {
         true => Err(format!(
             "this needs `{callee}` from the GPU vendor's device library: \
-             use --emit=llvm, and link that library"
+             name a file that defines it with --link=FILE"
         )),
         false => Ok(()),
     }

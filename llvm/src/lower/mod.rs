@@ -1,12 +1,18 @@
 //! Lowers a module of MLIR to one of LLVM: first the targets' ops, then upstream's.
 
+mod allocations;
 mod atomics;
+mod distribute;
+pub mod exceptions;
 mod gather;
+pub mod ids;
 pub mod kernel;
 mod layout;
 mod leftovers;
 mod patterns;
+mod rewrites;
 mod structured;
+pub mod subgroups;
 mod target_ops;
 mod upstream;
 
@@ -20,7 +26,7 @@ use mlir_atomics_ir::{Builder, Op, Reported};
 pub use atomics::{llvm_atomic, llvm_fence};
 
 pub use gather::modules_in;
-pub use patterns::run_passes;
+pub use patterns::{op_names_of, run_passes};
 pub use target_ops::convert_target_to_llvm;
 
 /// Lowers the rest of `root`, a `builtin.module`, in place, and gives an unoptimised LLVM module.
@@ -36,7 +42,7 @@ pub fn translate(
     let stated_layouts = layout::stated(&gather::modules_in(root), &layout);
     let code = gather_code(root, output)?;
     let metadata = lower_code(code, output, options)?;
-    leftovers::check(code, output, options.format)?;
+    leftovers::check(code, output, options)?;
 
     let (module, provenance) = Provenance::translate(code, metadata)?;
     for stated in stated_layouts {

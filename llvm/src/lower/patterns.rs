@@ -5,7 +5,7 @@ use crate::{
     MlirStringRef,
     output::{Platform, TargetPatterns},
 };
-use mlir_atomics_ir::{Attr, Op, Reported};
+use mlir_atomics_ir::{Attr, Context, Op, Reported};
 use mlir_sys::*;
 use std::{ffi::c_void, slice};
 
@@ -21,8 +21,30 @@ struct Conversion {
     data: *const c_void,
 }
 
+/// Sets of upstream's patterns that must not run together. `cpp/Conversion.cpp` has its twin.
+#[derive(Clone, Copy)]
+#[repr(C)]
+pub enum PatternGroup {
+    /// Gives ops that have a conversion to LLVM.
+    General,
+    /// Moves the mask of a `vector.mask` into the access under it.
+    Masks,
+    /// Takes the transposes and broadcasts out of vector transfers.
+    Permutations,
+    /// Takes vector transfers down to one dimension, and prints down to scalars.
+    Transfers,
+    /// Spells out conversions with a scale, and those of `f4E2M1FN`.
+    SmallFloats,
+}
+
 unsafe extern "C" {
-    fn atomicsSimplifyOps(count: isize, ops: *const MlirOperation);
+    fn atomicsVisitOpNames(
+        context: MlirContext,
+        dialect: MlirStringRef,
+        visit: MlirStringCallback,
+        data: *mut c_void,
+    );
+    fn atomicsSimplifyOps(count: isize, ops: *const MlirOperation, group: PatternGroup);
     fn atomicsLowerToBranches(count: isize, ops: *const MlirOperation) -> bool;
     fn atomicsConvertToLlvm(code: MlirOperation, how: *const Conversion) -> bool;
 }
@@ -69,10 +91,19 @@ pub fn run_passes(op: Op, pipeline: &str) -> Result<(), Reported> {
     }
 }
 
-/// Rewrites these ops into simpler ones that have a conversion to LLVM.
-pub fn simplify(ops: &[Op]) {
+/// The names of all the ops that a dialect registers.
+pub fn op_names_of(context: Context, dialect: &str) -> Vec<String> {
+    let mut names = Vec::<String>::new();
+    context.load_dialect(dialect);
+    let data = (&raw mut names).cast();
+    unsafe { atomicsVisitOpNames(context.to_raw(), string_ref(dialect), Some(push), data) };
+    names
+}
+
+/// Rewrites these ops into simpler ones. It touches no other op, so none of our atomics.
+pub fn simplify(ops: &[Op], group: PatternGroup) {
     if !ops.is_empty() {
-        unsafe { atomicsSimplifyOps(ops.len() as isize, ops.as_ptr().cast()) }
+        unsafe { atomicsSimplifyOps(ops.len() as isize, ops.as_ptr().cast(), group) }
     }
 }
 

@@ -1,69 +1,75 @@
 //! Lowers upstream's dialects to the `llvm` dialect, with only the steps that the code needs.
 
-use super::{kernel, patterns, structured};
+use super::{
+    ids, kernel,
+    patterns::{self, PatternGroup},
+    rewrites::{memory, numbers, vectors},
+    structured,
+};
 use crate::output::{CodeOptions, Output, Platform, is_source};
-use mlir_atomics_ir::{Builder, Op, Predicate, Reported, report_all};
-use std::collections::HashSet;
+use Preparation::*;
+use mlir_atomics_ir::{Builder, NameSet, Op, Reported, report_all};
+use std::{collections::HashSet, sync::LazyLock};
 
+#[derive(Clone, Copy)]
 enum Preparation {
-    /// Runs upstream's passes on all the code.
+    /// Runs upstream's passes on all the code. Each must be one that converts only its own ops.
     Passes(&'static str),
     /// Turns structured control flow into branches.
     Branches,
-    /// Rewrites only the ops that call for the step.
-    Simplify,
-    /// Rewrites the `gpu.func` ops themselves.
-    SimplifyFunctions,
+    /// Rewrites only the ops that call for the step, with upstream's patterns.
+    Simplify(PatternGroup),
     /// Replaces each op that calls for the step.
     Replace(fn(Op)),
+    /// Replaces the math that a GPU lacks.
+    Math,
+    OnlyOnGpu(&'static Preparation),
+    OnlyOnCpu(&'static Preparation),
 }
 
-/// Each step follows how the names start of the ops that call for it. It may make later steps' ops.
-const PREPARATIONS: [(&[&str], Preparation); 12] = [
-    (&["linalg."], Preparation::Passes("convert-linalg-to-loops")),
-    (
-        &["vector.transfer_"],
-        Preparation::Passes("convert-vector-to-scf{full-unroll}"),
-    ),
-    (&["memref.realloc"], Preparation::Passes("expand-realloc")),
-    (&["memref.reshape"], Preparation::Passes("memref-expand")),
-    (
-        &["complex."],
-        Preparation::Passes("convert-complex-to-standard"),
-    ),
-    (
-        &[
-            "arith.ceildiv",
-            "memref.collapse_shape",
-            "memref.expand_shape",
-            "memref.extract_strided_metadata",
-            "memref.subview",
-            "vector.",
-        ],
-        Preparation::Simplify,
-    ),
-    (&["affine."], Preparation::Passes("lower-affine")),
-    (
-        &["arith.floordivsi"],
-        Preparation::Replace(divide_downwards),
-    ),
-    (&["scf."], Preparation::Branches),
-    // An all-reduce adds blocks, which an scf region could not hold.
-    (&["gpu.all_reduce"], Preparation::SimplifyFunctions),
-    (
-        &["math.isinf", "math.isnormal"],
-        Preparation::Replace(test_float_class),
-    ),
-    (
-        &[
-            "gpu.global_id",
-            "gpu.shuffle",
-            "gpu.subgroup_id",
-            "arith.ceildiv",
-        ],
-        Preparation::Simplify,
-    ),
+/// Each step follows the names of the ops that call for it. It may make later steps' ops.
+#[rustfmt::skip]
+const PREPARATIONS: &[(&str, Preparation)] = &[
+    ("linalg.*", Passes("convert-linalg-to-loops")),
+    ("affine.vector_{load,store}", Passes("lower-affine")),
+    ("vector.mask", Simplify(PatternGroup::Masks)),
+    ("vector.transfer_{read,write}", Simplify(PatternGroup::Permutations)),
+    ("vector.{transfer_read,transfer_write,print}", Simplify(PatternGroup::Transfers)),
+    ("vector.transfer_{read,write}", Replace(memory::transfer_one_element)),
+    ("memref.realloc", Passes("expand-realloc")),
+    ("memref.reshape", Passes("memref-expand")),
+    ("memref.copy", OnlyOnGpu(&Replace(memory::copy_by_elements))),
+    ("complex.bitcast", Replace(numbers::cast_complex_bits)),
+    ("complex.*", Passes("convert-complex-to-standard")),
+    ("arith.scaling_{extf,truncf}", Simplify(PatternGroup::SmallFloats)),
+    ("arith.{extf,truncf}", Replace(convert_four_bits)),
+    ("arith.truncf", Replace(numbers::round_as_asked)),
+    ("math.* arith.remf", Math),
+    ("math.clampf", OnlyOnCpu(&Replace(numbers::clamp))),
+    ("math.fpowi", OnlyOnCpu(&Replace(numbers::widen_exponent))),
+    ("math.fpowi", OnlyOnCpu(&Passes("convert-math-to-funcs{min-width-of-fpowi-exponent=33}"))),
+    ("arith.addui_extended", Replace(numbers::add_indices_with_carry)),
+    ("arith.{addui,mulsi,mului}_extended math.{absi,ctlz,cttz,sincos} math.is{finite,inf,nan,normal}",
+        Replace(numbers::flatten)),
+    ("vector.contract", Replace(vectors::widen_factors)),
+    ("vector.shuffle", Replace(vectors::fill_open_rows)),
+    ("vector.{extract,insert}", Replace(vectors::choose_row)),
+    ("vector.{load,store}", Replace(memory::access_by_rows)),
+    ("vector.scatter", Replace(memory::scatter_by_rows)),
+    ("vector.{expandload,compressstore}", OnlyOnGpu(&Replace(memory::access_chosen_lanes))),
+    ("vector.* memref.{collapse_shape,expand_shape,extract_strided_metadata,subview}",
+        Simplify(PatternGroup::General)),
+    ("vector.mask", Replace(vectors::unmask_reduction)),
+    ("affine.*", Passes("lower-affine")),
+    ("arith.floordivsi", Replace(numbers::divide_downwards)),
+    ("scf.*", Branches),
+    ("math.{isinf,isnormal}", Replace(numbers::test_float_class)),
+    ("gpu.num_subgroups", OnlyOnGpu(&Replace(ids::count_subgroups))),
+    ("gpu.{global_id,subgroup_id} arith.ceildiv{si,ui}", Simplify(PatternGroup::General)),
 ];
+
+static CALLERS: LazyLock<Vec<NameSet>> =
+    LazyLock::new(|| Vec::from_iter(PREPARATIONS.iter().map(|(names, _)| NameSet::new(names))));
 
 /// Whether LLVM computes the op exactly, where upstream would call a GPU vendor's library.
 pub fn needs_no_library(op: &str) -> bool {
@@ -103,21 +109,23 @@ pub fn lower(
     }
 
     let mut present = op_names(code);
-    for (prefixes, step) in PREPARATIONS {
-        let calls_for_step = |name: &str| prefixes.iter().any(|prefix| name.starts_with(prefix));
-        if !present.iter().any(|name| calls_for_step(name)) {
+    for (callers, &(_, step)) in CALLERS.iter().zip(PREPARATIONS) {
+        let step = match (step, platform.is_gpu) {
+            (OnlyOnGpu(&step), true) | (OnlyOnCpu(&step), false) => step,
+            (step, _) => step,
+        };
+        if !present.iter().any(|name| callers.contains(name)) {
             continue;
         }
-        let ops = || code.collect(|op| calls_for_step(op.name()));
+        let ops = || code.collect(|op| callers.contains(op.name()));
         match step {
-            Preparation::Passes(pipeline) => patterns::run_passes(code, pipeline)?,
-            Preparation::Branches if keeps_structure => structured::lower_parallel_loops(code),
-            Preparation::Branches => patterns::lower_to_branches(code),
-            Preparation::Simplify => patterns::simplify(&ops()),
-            Preparation::SimplifyFunctions => {
-                patterns::simplify(&code.collect(|op| op.name() == "gpu.func"))
-            }
-            Preparation::Replace(replace) => ops().into_iter().for_each(replace),
+            Passes(pipeline) => patterns::run_passes(code, pipeline)?,
+            Branches if keeps_structure => structured::lower_parallel_loops(code),
+            Branches => patterns::lower_to_branches(code),
+            Simplify(group) => patterns::simplify(&ops(), group),
+            Replace(replace) => ops().into_iter().for_each(replace),
+            Math => crate::math::expand(code, output, options)?,
+            OnlyOnGpu(_) | OnlyOnCpu(_) => continue,
         }
         present = op_names(code);
     }
@@ -152,34 +160,12 @@ fn op_names(code: Op) -> HashSet<String> {
     names
 }
 
-/// Upstream's expansion adds a -1 of only 64 bits, which is wrong for wider integers.
-fn divide_downwards(op: Op) {
-    let (b, dividend, divisor) = (Builder::before(op), op.operand(0), op.operand(1));
-    let quotient = b.binary("arith.divsi", dividend, divisor);
-    let remainder = b.binary("arith.remsi", dividend, divisor);
-    let was_rounded_up = b.and(
-        b.compare_to(Predicate::Ne, remainder, 0),
-        b.compare_to(Predicate::Slt, b.xor(remainder, divisor), 0),
-    );
-    let below = b.sub(quotient, b.constant(quotient.ty(), 1));
-    op.replace_with(&[b.select(was_rounded_up, below, quotient)]);
-}
-
-/// Upstream has no pattern for these two tests.
-fn test_float_class(op: Op) {
-    const INFINITIES: i64 = 0x204;
-    const NORMALS: i64 = 0x108;
-    let (value, flag) = (op.operand(0), op.result(0).ty());
-    if value.ty().element().float().is_some() && value.ty().shape().len() <= 1 {
-        let classes = if op.name() == "math.isinf" {
-            INFINITIES
-        } else {
-            NORMALS
-        };
-        let test = Builder::before(op)
-            .op("llvm.intr.is.fpclass")
-            .operands(&[value]);
-        op.replace_with(&[test.int("bit", 32, classes).value(flag)]);
+/// Upstream's driver also folds what it is given, so it gets only the conversions that need it.
+fn convert_four_bits(op: Op) {
+    let widths = [op.operand(0), op.result(0)].map(|value| value.ty().element().float_width());
+    // Upstream rounds to nearest, whatever the op asks for.
+    if widths.contains(&Some(4)) && op.int_attr("roundingmode").unwrap_or(0) == 0 {
+        patterns::simplify(&[op], PatternGroup::SmallFloats);
     }
 }
 

@@ -2,8 +2,11 @@
 
 use crate::Amdgpu;
 use mlir_atomics_dialects::views::LaneOp;
-use mlir_atomics_ir::{Builder, Op, Predicate, Value};
-use mlir_atomics_llvm::lower::llvm_fence;
+use mlir_atomics_ir::{Builder, Error, Op, Predicate, Value};
+use mlir_atomics_llvm::lower::{
+    llvm_fence,
+    subgroups::{Direction, Site, Source, Subgroup},
+};
 
 pub fn lower(amdgpu: &Amdgpu, b: &Builder, kind: LaneOp, op: Op) -> Option<Vec<Value>> {
     let (wave, operands) = (Wave { amdgpu, b }, op.operands());
@@ -32,6 +35,39 @@ pub fn lower(amdgpu: &Amdgpu, b: &Builder, kind: LaneOp, op: Op) -> Option<Vec<V
         }
         LaneOp::MatchLanes | LaneOp::Clock | LaneOp::Sleep => return None,
     })
+}
+
+/// What the `gpu` dialect's shuffles and reductions are built from.
+impl Subgroup for Amdgpu {
+    fn lanes(&self) -> u32 {
+        self.wave_lanes()
+    }
+
+    fn active_lanes(&self, site: &Site) -> Result<Value, Error> {
+        let (amdgpu, b) = (self, &site.b);
+        Ok(Wave { amdgpu, b }.ballot(b.bool(true)))
+    }
+
+    fn read(&self, site: &Site, word: Value, source: Source) -> Result<Value, Error> {
+        let (amdgpu, b) = (self, &site.b);
+        let wave = Wave { amdgpu, b };
+        let lane = match source {
+            Source::FirstActive => return Ok(wave.call("readfirstlane", &[word], 32)),
+            Source::CommonLane(lane) => return Ok(wave.call("readlane", &[word, lane], 32)),
+            // This one stays within each half of the wave, so every chip has it.
+            Source::Relative(Direction::Xor, distance @ ..32) => {
+                const KEEP_LANE_BITS: u32 = 0x1f;
+                let pattern = wave.number(distance << 10 | KEEP_LANE_BITS);
+                return Ok(wave.call("ds.swizzle", &[word, pattern], 32));
+            }
+            Source::Relative(direction, distance) => site.lane_at(direction, site.word(distance)),
+            Source::Lane(lane) => lane,
+        };
+        Ok(match wave.can_shuffle() {
+            true => wave.shuffle(word, lane),
+            false => wave.shuffle_in_turns(word, lane),
+        })
+    }
 }
 
 struct Wave<'a> {
@@ -108,6 +144,19 @@ impl Wave<'_> {
         }
         let bytes = b.binary("llvm.shl", lane, self.number(2));
         self.call("ds.bpermute", &[bytes, word], 32)
+    }
+
+    /// Each lane's word is shown to all in turn, and those that want it keep it.
+    fn shuffle_in_turns(&self, word: Value, lane: Value) -> Value {
+        let state = self.b.repeat(&[self.number(0), word], |b, state| {
+            let (wave, turn) = (Wave { b, ..*self }, state[0]);
+            let shown = wave.call("readlane", &[word, turn], 32);
+            let kept = b.select(b.compare(Predicate::Eq, turn, lane), shown, state[1]);
+            let next = b.add(turn, wave.number(1));
+            let goes_on = b.compare_to(Predicate::Ult, next, self.amdgpu.wave_lanes().into());
+            (goes_on, vec![next, kept])
+        });
+        state[1]
     }
 
     /// The word `distance` lanes down if that lane is `first` or later, else its own; and which it is.

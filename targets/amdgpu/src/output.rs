@@ -3,13 +3,19 @@
 mod features;
 mod ids;
 pub mod link;
+mod math;
 
 use crate::{Amdgpu, target_id::TRIPLE};
 use mlir_atomics_ir::{Attr, Builder, Op, Reported};
 use mlir_atomics_llvm::{
-    lower::kernel::{axis, is_kernel},
+    lower::{
+        exceptions,
+        ids::lower_without_clusters,
+        kernel::{axis, is_kernel},
+        subgroups,
+    },
     module::{LlvmValue, Module, NamedMetadata},
-    output::{AuditFailure, CodeOptions, Occurrence, Output, Platform, Requirement},
+    output::{AuditFailure, CodeOptions, DeviceMath, Occurrence, Output, Platform, Requirement},
 };
 
 mlir_atomics_llvm::target_patterns!(ROCDL_PATTERNS = atomicsAddRocdlPatterns);
@@ -37,6 +43,11 @@ impl Output for Amdgpu {
 
     fn prepare_code(&self, code: Op, _: &CodeOptions) -> Result<NamedMetadata, Reported> {
         const LIMIT: &str = "rocdl.flat_work_group_size";
+        exceptions::refuse(code, &[exceptions::MATRIX_OPS])?;
+        if self.chip != "gfx1250" {
+            lower_without_clusters(code)?;
+        }
+        subgroups::expand(code, self)?;
         code.context().load_dialect("amdgpu");
         // Upstream's limit of 256 threads would make larger launches fail.
         let is_open = |op: &Op| !op.has(LIMIT) && !op.has("rocdl.max_flat_work_group_size");
@@ -77,6 +88,15 @@ impl Output for Amdgpu {
         _: LlvmValue,
     ) -> Result<Vec<LlvmValue>, String> {
         ids::provide(module, kernel).map(|()| Vec::new())
+    }
+
+    fn device_math(&self) -> Option<&'static DeviceMath> {
+        Some(&math::MATH)
+    }
+
+    fn configure_library(&self, module: &mut Module) -> Result<(), String> {
+        math::configure_library(self, module);
+        Ok(())
     }
 
     fn complete_module(&self, module: &mut Module) -> Result<(), String> {

@@ -6,6 +6,7 @@ mod ids;
 mod kernels;
 mod memory;
 mod old_syntax;
+mod pointers;
 mod refusals;
 mod versions;
 
@@ -62,10 +63,11 @@ impl Output for Metal {
         let platform = self.platform();
         expand::expand(code, &platform, options.index_bitwidth)?;
         memory::allocate_attributions(code);
+        pointers::place_arguments(code, platform.named_space("global").unwrap_or_default())?;
         memory::assign_spaces(code, &platform)?;
         memory::hoist_stack_slots(code);
         builtins::lower_barriers(code, self.air);
-        let mut metadata = kernels::lower(code, &platform, options.index_bitwidth)?;
+        let mut metadata = kernels::lower(code, &platform, options)?;
         metadata.extend(self.module_metadata());
         Ok(metadata)
     }

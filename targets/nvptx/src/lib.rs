@@ -8,7 +8,9 @@ mod chips;
 mod inline_ptx;
 mod lanes;
 mod lower;
+mod math;
 mod output;
+mod subgroups;
 mod vendor;
 mod words;
 

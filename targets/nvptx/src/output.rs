@@ -1,17 +1,17 @@
 //! The way from upstream's dialects to PTX.
 
-use crate::{Nvptx, THREAD_BOUND};
+use crate::{Nvptx, THREAD_BOUND, subgroups::WARP_SIZE};
 use mlir_atomics_conversions::{analysis::is_local, combine::bound_outlined_launches};
 use mlir_atomics_ir::{Builder, Op, Reported};
 use mlir_atomics_llvm::{
-    lower::run_passes,
-    module::NamedMetadata,
-    output::{AuditFailure, CodeOptions, Format, Occurrence, Output, Platform, Requirement},
+    lower::{exceptions, ids, run_passes, subgroups},
+    module::{Module, NamedMetadata},
+    output::{
+        AuditFailure, CodeOptions, DeviceMath, Format, Occurrence, Output, Platform, Requirement,
+    },
 };
 
 mlir_atomics_llvm::target_patterns!(NVVM_PATTERNS = atomicsAddNvvmPatterns);
-
-const WARP_SIZE: u128 = 32;
 
 impl Output for Nvptx {
     fn platform(&self) -> Platform {
@@ -39,6 +39,11 @@ impl Output for Nvptx {
     }
 
     fn prepare_code(&self, code: Op, _: &CodeOptions) -> Result<NamedMetadata, Reported> {
+        exceptions::refuse(code, &[])?;
+        if self.sm < 90 {
+            ids::lower_without_clusters(code)?;
+        }
+        subgroups::expand(code, self)?;
         bound_outlined_launches(code, THREAD_BOUND);
         // Some nvvm ops have no intrinsic, and become inline assembly.
         if !code.collect(|op| op.dialect() == "nvvm").is_empty() {
@@ -47,9 +52,18 @@ impl Output for Nvptx {
         Ok(Vec::new())
     }
 
+    fn device_math(&self) -> Option<&'static DeviceMath> {
+        Some(&crate::math::MATH)
+    }
+
+    fn configure_library(&self, module: &mut Module) -> Result<(), String> {
+        crate::math::configure_library(module, &self.platform())
+    }
+
     fn replace_simple_ops(&self, code: Op) {
         for size in code.collect(|op| op.name() == "gpu.subgroup_size") {
-            size.replace_with(&[Builder::before(size).constant(size.result(0).ty(), WARP_SIZE)]);
+            let (b, index) = (Builder::before(size), size.result(0).ty());
+            size.replace_with(&[b.constant(index, WARP_SIZE.into())]);
         }
     }
 

@@ -102,13 +102,13 @@ fn a_kernel_is_told_why() {
             "spans 64 lanes",
         ),
         (
-            "%y = gpu.all_reduce add %x {} : (f32) -> f32",
+            "scf.execute_region { %y = gpu.all_reduce add %x {} : (f32) -> f32  scf.yield }",
             "mark it `uniform`",
         ),
         ("%y, %valid = gpu.rotate %x, 1, 64 : f32", "32 lanes"),
         (
             "%y = gpu.subgroup_broadcast %m, first_active_lane : memref<4xf32>",
-            "cannot move memref",
+            "cannot exchange memref",
         ),
         (
             "%d = arith.extf %x : f32 to f64  %y = math.erf %d : f64",

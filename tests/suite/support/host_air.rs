@@ -32,7 +32,7 @@ fn clang() -> Command {
 
 /// The stand-ins' objects, for MSL 4.1.
 static RUNTIME: LazyLock<[Vec<u8>; 3]> = LazyLock::new(|| {
-    ["air_math.c", "air_runtime.c", "air_simd.c"].map(|name| {
+    ["air_math.c", "air_runtime.c", "vendor_simd.c"].map(|name| {
         let mut clang = clang();
         clang.args(["-c", "-o-", "-DMSL=41", "-DAIR=29", "-DANY_MEMORY"]);
         let compiled = run(clang.arg(repository().join("tests/inputs").join(name)), b"");
@@ -83,6 +83,15 @@ impl HostAir {
         }
     }
 
+    /// Loads NVPTX's or AMDGPU's LLVM IR, whose intrinsics `vendor_simd.c` must have.
+    #[track_caller]
+    pub fn load_of_vendor(module: &str, lanes: usize) -> Self {
+        let for_gpu = r#"\b(ptx_kernel|amdgpu_kernel|immarg|speculatable)\b|"target-\w+"="[^"]*"|syncscope\("\w+"\)"#;
+        let module = Regex::new(for_gpu).unwrap().replace_all(module, "");
+        let module = (module.replace("@llvm.nvvm.", "@nvvm.")).replace("@llvm.amdgcn.", "@amdgcn.");
+        Self::load(&format!("{module}\n@LANES = global i32 {lanes}"))
+    }
+
     /// The function `name`, which must take one pointer and touch only a `T` there.
     #[track_caller]
     pub fn function<T: 'static>(&self, name: &str) -> impl Fn(T) -> T + use<'_, T> {
@@ -99,7 +108,7 @@ impl HostAir {
         }
     }
 
-    /// Runs a threadgroup with a simdgroup for each mask of lanes. The kernel must take one buffer,
+    /// Runs a threadgroup with a mask for each 32 of its threads. The kernel must take one buffer,
     /// and use `gpu.subgroup_id`, `gpu.num_subgroups` and `gpu.lane_id` but no other id.
     #[track_caller]
     pub fn launch<T>(&self, name: &str, masks: &[u32], memory: &mut Aligned<T>) {

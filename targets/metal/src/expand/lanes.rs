@@ -26,7 +26,7 @@ pub fn lower(
         LaneOp::LaneId => vec![computed_lane_id(&simd)?],
         LaneOp::ActiveLanes => vec![simd.active_lanes()?],
         LaneOp::Ballot => vec![simd.ballot(operands[0])?],
-        LaneOp::Shuffle => vec![super::shuffles::read_lane(&simd, operands[0], operands[1])?],
+        LaneOp::Shuffle => vec![simd.read_lane(operands[0], operands[1])?],
         LaneOp::ShuffleUp | LaneOp::ShuffleUpFrom => {
             let lane = match in_kernel {
                 true => simd.lane_id(),
@@ -36,7 +36,7 @@ pub fn lower(
             let source = b.sub(lane, operands[1]);
             let counts = b.compare(Predicate::Sge, source, first);
             let source = b.select(counts, source, lane);
-            let mut results = vec![simd.exchange("shuffle", operands[0], Some(source))?, counts];
+            let mut results = vec![simd.exchange("shuffle", operands[0], source)?, counts];
             results.truncate(op.results().len());
             results
         }

@@ -2,6 +2,7 @@
 
 use mlir_atomics_conversions::analysis::Symbols;
 use mlir_atomics_ir::{Builder, Error, Op, Type, Value};
+use mlir_atomics_llvm::lower::subgroups::{Direction, Site, Source, Subgroup, WordReduction};
 
 /// The lanes of a simdgroup, on every Apple GPU.
 pub const LANES: u32 = 32;
@@ -9,14 +10,13 @@ pub const LANES: u32 = 32;
 /// Builds the code that replaces one op.
 pub struct Simd<'a> {
     pub b: Builder,
-    op: Op,
     symbols: &'a Symbols,
 }
 
 impl<'a> Simd<'a> {
     pub fn before(op: Op, symbols: &'a Symbols) -> Self {
         let b = Builder::before(op);
-        Self { b, op, symbols }
+        Self { b, symbols }
     }
 
     pub fn word(&self, value: u32) -> Value {
@@ -58,64 +58,73 @@ impl<'a> Simd<'a> {
         self.symbols.call(&self.b, name, arguments, result, declare)
     }
 
-    /// Moves a value between lanes with `air.simd_<name>`, which may take a lane or a distance.
-    pub fn exchange(&self, name: &str, value: Value, lane: Option<Value>) -> Result<Value, Error> {
-        let lane = lane.map(|lane| self.b.trunc(lane, self.b.context().int_type(16)));
-        let name = format!("{name}.u.i32");
-        self.map_elements(value, |scalar| {
-            self.map_words(scalar, |word| {
-                self.call(&name, &Vec::from_iter([word].into_iter().chain(lane)))
-            })
-        })
+    /// Moves a word between lanes with `air.simd_<name>`, which takes a lane or a distance.
+    pub fn exchange(&self, name: &str, word: Value, lane: Value) -> Result<Value, Error> {
+        let lane = self.b.trunc(lane, self.b.context().int_type(16));
+        self.call(&format!("{name}.u.i32"), &[word, lane])
     }
 
-    pub fn map_elements(
-        &self,
-        value: Value,
-        map: impl FnMut(Value) -> Result<Value, Error>,
-    ) -> Result<Value, Error> {
-        let elements = super::math::elements(&self.b, value).map_err(|why| self.op.error(why))?;
-        let results: Vec<Value> = elements.into_iter().map(map).collect::<Result<_, _>>()?;
-        Ok(super::math::from_elements(&self.b, &results, value.ty()))
+    /// A lane outside the simdgroup gives some other lane's word.
+    pub fn read_lane(&self, word: Value, lane: Value) -> Result<Value, Error> {
+        self.exchange("shuffle", word, self.b.and(lane, self.word(LANES - 1)))
+    }
+}
+
+/// What the `gpu` dialect's shuffles and reductions are built from.
+#[derive(Default)]
+pub struct Simdgroup(Symbols);
+
+impl Simdgroup {
+    fn at(&self, site: &Site) -> Simd<'_> {
+        let (b, symbols) = (site.b, &self.0);
+        Simd { b, symbols }
+    }
+}
+
+impl Subgroup for Simdgroup {
+    fn lanes(&self) -> u32 {
+        LANES
     }
 
-    /// Changes each 32 bits of a scalar on their own.
-    pub fn map_words(
-        &self,
-        scalar: Value,
-        map: impl Fn(Value) -> Result<Value, Error>,
-    ) -> Result<Value, Error> {
-        let (b, ty) = (&self.b, scalar.ty());
-        let int = |bits| b.context().int_type(bits);
-        let (cast, width) = match (ty.int_width().or(ty.float_width()), ty.is_index()) {
-            (Some(width @ 1..=64), _) => ("arith.bitcast", width),
-            (_, true) => ("arith.index_castui", 64),
-            _ => {
-                return Err(self.op.error(format!(
-                    "Metal cannot move {ty} between lanes: use signless integers of up to 64 bits, \
-                     floats, or vectors of them"
-                )));
+    fn active_lanes(&self, site: &Site) -> Result<Value, Error> {
+        self.at(site).active_lanes()
+    }
+
+    fn read(&self, site: &Site, word: Value, source: Source) -> Result<Value, Error> {
+        let simd = self.at(site);
+        match source {
+            Source::Lane(lane) | Source::CommonLane(lane) => simd.read_lane(word, lane),
+            Source::FirstActive => simd.call("broadcast_first.u.i32", &[word]),
+            Source::Relative(direction, distance) => {
+                let name = match direction {
+                    Direction::Xor => "shuffle_xor",
+                    Direction::Up => "shuffle_up",
+                    Direction::Down => "shuffle_down",
+                };
+                simd.exchange(name, word, simd.word(distance))
             }
-        };
-        let bits = b.cast(cast, scalar, int(width));
-        let result = if width <= 32 {
-            b.trunc(map(b.zext(bits, int(32)))?, bits.ty())
-        } else {
-            let [high, low] = self.halves(bits);
-            b.trunc(self.join(map(high)?, map(low)?), bits.ty())
-        };
-        Ok(b.cast(cast, result, ty))
+        }
     }
 
-    /// The high and the low word of an integer of over 32 bits.
-    pub fn halves(&self, bits: Value) -> [Value; 2] {
-        let b = &self.b;
-        [b.shr(bits, b.constant(bits.ty(), 32)), bits]
-            .map(|it| b.trunc(it, b.context().int_type(32)))
+    fn has_reduction(&self, _: WordReduction) -> bool {
+        true
     }
 
-    pub fn join(&self, high: Value, low: Value) -> Value {
-        let (b, long) = (&self.b, self.b.context().int_type(64));
-        b.or(b.shl(b.zext(high, long), b.int(64, 32)), b.zext(low, long))
+    fn reduce(&self, site: &Site, reduction: WordReduction, word: Value) -> Result<Value, Error> {
+        use WordReduction::*;
+        let name = match reduction {
+            Add => "sum.u.i32",
+            Multiply => "product.u.i32",
+            And => "and.u.i32",
+            Or => "or.u.i32",
+            Xor => "xor.u.i32",
+            SignedMin => "min.s.i32",
+            SignedMax => "max.s.i32",
+            UnsignedMin => "min.u.i32",
+            UnsignedMax => "max.u.i32",
+            FloatAdd => "sum.f32",
+            FloatMultiply => "product.f32",
+        };
+        self.at(site).call(name, &[word])
     }
 }

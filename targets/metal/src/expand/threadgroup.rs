@@ -1,14 +1,12 @@
 //! How much threadgroup memory a kernel has, and the part whose size the host chooses.
 
-use super::simd::LANES;
 use crate::functions::pass_from_kernels;
-use mlir_atomics_ir::{Attr, Builder, Op, Reported, Type, Value, report_all};
+use mlir_atomics_ir::{Attr, Builder, Op, Reported, Type, report_all};
 use mlir_atomics_llvm::{lower::kernel::is_kernel, output::Platform};
 use std::collections::{HashMap, HashSet};
 
 /// The threadgroup memory of every Apple GPU.
 const MAX_BYTES: u64 = 32_768;
-const MAX_THREADS: u32 = 1024;
 const SPACE: &str = "#gpu.address_space<workgroup>";
 
 pub fn check_bytes(bytes: u64) -> Result<(), String> {
@@ -93,42 +91,4 @@ pub fn pass_dynamic_memory(code: Op) -> Result<(), Reported> {
     let read = |op: Op, memory| Builder::before(op).cast("memref.cast", memory, op.result(0).ty());
     pass_from_kernels(code, |op| is_dynamic(op).then_some(()), ty, read);
     Ok(())
-}
-
-/// The threadgroup memory of reductions: one array for each type.
-pub struct Scratch {
-    code: Op,
-    names: HashMap<Type, String>,
-}
-
-impl Scratch {
-    pub fn new(code: Op) -> Self {
-        let names = HashMap::new();
-        Self { code, names }
-    }
-
-    pub fn one_for_each_simdgroup(&mut self, b: &Builder, element: Type) -> Value {
-        let (context, code) = (b.context(), self.code);
-        let count = MAX_THREADS / LANES;
-        let ty = element.memref(&[count.into()], Some(context.parse_attr(SPACE)));
-        let name = self.names.entry(element).or_insert_with(|| {
-            let taken: HashSet<_> = (code.children())
-                .filter_map(|op| op.string_attr("sym_name"))
-                .collect();
-            let mut name = format!("all_reduce.{element}");
-            while taken.contains(&name) {
-                name.push('_');
-            }
-            let body = code.region(0).entry().expect("it holds the reduction");
-            (Builder::at_start(body, b.location).op("memref.global"))
-                .string("sym_name", &name)
-                .string("sym_visibility", "private")
-                .attr("type", Attr::of_type(ty))
-                .flag("initial_value", true)
-                .build();
-            name
-        });
-        let address = b.op("memref.get_global");
-        address.attr("name", context.symbol_attr(name)).value(ty)
-    }
 }

@@ -83,15 +83,16 @@ impl Printer<'_> {
         let layout = self.source.layouts.of(ty)?;
         let parts = layout.parts()?;
         if layout.has_packed_lanes {
-            let (Some(&(_, lane)), true) = (parts.first(), ty.is_vector()) else {
+            let (Some(&(_, lane)), Some((rows, size))) = (parts.first(), layout.rows()) else {
                 return Err(packed_lanes(ty));
             };
-            return Ok(vec![Piece {
-                start,
+            let row = |number| Piece {
+                start: self.advance_bytes(start.clone(), number * size),
                 ty: lane,
-                count: parts.len(),
+                count: parts.len() / rows as usize,
                 goes_by_bytes: true,
-            }]);
+            };
+            return Ok((0..rows).map(row).collect());
         }
         let alignment = op.int_attr("alignment").map_or(u64::MAX, |it| it as u64);
         let piece = |(offset, ty): (u64, PartType)| Piece {

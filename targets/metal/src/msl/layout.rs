@@ -144,6 +144,15 @@ impl Layout {
         }
     }
 
+    /// For a vector or nested arrays of vectors: how many there are, and the size of each.
+    pub fn rows(&self) -> Option<(u64, u64)> {
+        match &self.shape {
+            Shape::Array(lane, _) if matches!(lane.shape, Shape::Part(_)) => Some((1, self.size)),
+            Shape::Array(inner, count) => inner.rows().map(|(rows, size)| (rows * count, size)),
+            _ => None,
+        }
+    }
+
     /// Each part, after its offset.
     pub fn parts(&self) -> Result<Vec<(u64, PartType)>, String> {
         if self.part_count > MAX_PARTS {

@@ -41,7 +41,7 @@ pub fn check(op: Op, msl: Version) -> Result<(), String> {
         "inline_asm" => INLINE_ASSEMBLY,
         "call" if callee().is_some_and(|name| is_heap_call(&name)) => HEAP,
         "call" if callee().as_deref() == Some("memrefCopy") => {
-            "Metal cannot copy a strided memref: use linalg.copy"
+            "Metal cannot copy an unranked memref: cast it to a ranked one"
         }
         _ => return Ok(()),
     };

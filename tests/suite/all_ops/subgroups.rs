@@ -1,8 +1,35 @@
-//! Shuffles and reductions, with some lanes missing.
+//! Shuffles and reductions on every GPU, with some lanes missing.
 
-use crate::support::host_air::{Aligned, HostAir, emit_air};
+use crate::support::{
+    host_air::{Aligned, HostAir},
+    opt,
+};
 
-const LANES: usize = 32;
+#[derive(Clone, Copy, Debug)]
+struct Gpu {
+    family: &'static str,
+    target: &'static str,
+    lanes: usize,
+}
+
+/// Each has ways of its own to move a word.
+fn gpus() -> impl Iterator<Item = Gpu> {
+    let all = [
+        ("air", "metal-4.1", 32),
+        ("nvptx", "sm_90", 32),
+        ("amdgpu", "gfx942", 64),
+        ("nvptx", "sm_70", 32),
+        ("amdgpu", "gfx1100", 32),
+        ("amdgpu", "gfx1030:wavefrontsize64+", 64),
+    ];
+    let count = if super::is_thorough() { all.len() } else { 3 };
+    (all.into_iter().take(count)).map(|(family, target, lanes)| Gpu {
+        family,
+        target,
+        lanes,
+    })
+}
+
 const THREADS: usize = 96;
 /// The bits of each thread's input, and then of its result.
 type Memory = [[u64; THREADS]; 2];
@@ -15,7 +42,12 @@ fn width(ty: &str) -> u32 {
 }
 
 /// A kernel that makes `%y` of `%x`. Both are of `ty`, and `%own` is the lane as an `i32`.
-fn kernel(number: usize, ty: &str, code: &str) -> String {
+fn kernel(number: usize, ty: &str, code: &str, lanes: usize) -> String {
+    // Every other kernel hides that all its threads come to the op.
+    let runs = match number % 2 {
+        0 => "arith.constant true",
+        _ => "arith.cmpi ult, %group, %groups : index",
+    };
     let bits = format!("i{}", width(ty));
     let [narrow, widen] = if bits == "i64" {
         ["llvm.bitcast"; 2]
@@ -28,26 +60,32 @@ fn kernel(number: usize, ty: &str, code: &str) -> String {
            %groups = gpu.num_subgroups : index
            %lane = gpu.lane_id
            %own = arith.index_cast %lane : index to i32
-           %t = affine.apply affine_map<(g, l) -> (g * {LANES} + l)>(%group, %lane)
+           %t = affine.apply affine_map<(g, l) -> (g * {lanes} + l)>(%group, %lane)
            %long = affine.load %m[0, symbol(%t)] : memref<2x{THREADS}xi64>
            %bits = {narrow} %long : i64 to {bits}
            %x = llvm.bitcast %bits : {bits} to $T
+           %runs = {runs}
+           scf.if %runs {{
            {code}
            %y_bits = llvm.bitcast %y : $T to {bits}
            %y_long = {widen} %y_bits : {bits} to i64
            affine.store %y_long, %m[1, symbol(%t)] : memref<2x{THREADS}xi64>
+           }}
            gpu.return
          }}\n"
     )
     .replace("$T", ty)
 }
 
-fn load(kernels: impl Iterator<Item = (&'static str, String)>) -> HostAir {
+fn load(gpu: Gpu, kernels: impl Iterator<Item = (&'static str, String)>) -> HostAir {
     let text: String = kernels
         .enumerate()
-        .map(|(number, (ty, code))| kernel(number, ty, &code))
+        .map(|(number, (ty, code))| kernel(number, ty, &code, gpu.lanes))
         .collect();
-    HostAir::load(&emit_air(&["-O1"], &format!("gpu.module @kernels {{\n{text}}}")).success())
+    let pass = format!("--convert-atomic-to-{}", gpu.family);
+    let flags = [&pass, "--target", gpu.target, "--emit=llvm", "-O1"];
+    let module = opt(&flags, format!("gpu.module @kernels {{\n{text}}}")).success();
+    HostAir::load_of_vendor(&module, gpu.lanes)
 }
 
 fn launch(air: &HostAir, number: usize, masks: &[u32], inputs: [u64; THREADS]) -> [u64; THREADS] {
@@ -58,6 +96,10 @@ fn launch(air: &HostAir, number: usize, masks: &[u32], inputs: [u64; THREADS]) -
 
 #[test]
 fn shuffles_read_the_right_lane() {
+    gpus().for_each(check_shuffles);
+}
+
+fn check_shuffles(gpu: Gpu) {
     /// The lane that a lane reads, where that is valid.
     type Source = fn(usize) -> Option<usize>;
     let shuffle = |mode: &str, offset: &str, width: u32| {
@@ -72,10 +114,14 @@ fn shuffles_read_the_right_lane() {
                  %read = gpu.subgroup_broadcast %x, {kind} : $T"
         )
     };
-    let ops: [(String, Source); 9] = [
+    let ops: [(String, Source); 10] = [
         (shuffle("xor", "arith.constant 5", 32), |lane| {
-            Some(lane ^ 5)
+            (lane < 32).then_some(lane ^ 5)
         }),
+        (
+            shuffle("xor", "arith.constant 17", gpu.lanes as u32),
+            |lane| Some(lane ^ 17),
+        ),
         (shuffle("up", "arith.constant 3", 16), |lane| {
             lane.checked_sub(3).filter(|_| lane < 16)
         }),
@@ -103,6 +149,7 @@ fn shuffles_read_the_right_lane() {
     );
     let or_zero = "%zero = llvm.mlir.zero : $T  %y = arith.select %valid, %read, %zero : $T";
     let air = load(
+        gpu,
         cases
             .iter()
             .map(|&(ty, (code, _))| (ty, format!("{code}\n{or_zero}"))),
@@ -111,11 +158,11 @@ fn shuffles_read_the_right_lane() {
     for (number, (ty, (code, source))) in cases.into_iter().enumerate() {
         let inputs = [(); THREADS].map(|()| random.u64(..) >> (64 - width(ty)));
         let expected =
-            Vec::from_iter((0..LANES).map(|lane| source(lane).map_or(0, |it| inputs[it])));
+            Vec::from_iter((0..gpu.lanes).map(|lane| source(lane).map_or(0, |it| inputs[it])));
         assert_eq!(
-            launch(&air, number, &[u32::MAX], inputs)[..LANES],
+            launch(&air, number, &[u32::MAX; 2], inputs)[..gpu.lanes],
             expected,
-            "{ty} {code}"
+            "{gpu:?} {ty} {code}"
         );
     }
 }
@@ -178,18 +225,23 @@ fn sample(random: &mut fastrand::Rng, kind: &str, ty: &str, round: usize) -> u64
 
 #[test]
 fn reductions_cover_the_active_lanes() {
+    gpus().for_each(check_reductions);
+}
+
+fn check_reductions(gpu: Gpu) {
+    let lanes = gpu.lanes;
     const INTEGER: &str = "add mul and or xor minui maxui minsi maxsi";
     const FLOAT: &str = "add mul minnumf maxnumf minimumf maximumf";
     // A type, kinds, and the size and stride of a cluster. A larger one is the whole threadgroup.
     let groups = [
-        ("i8", INTEGER, 32, 1),
-        ("i64", INTEGER, 32, 1),
-        ("i40", "add minsi", 32, 1),
-        ("f32", FLOAT, 32, 1),
-        ("bf16", "add maximumf", 32, 1),
+        ("i8", INTEGER, lanes, 1),
+        ("i64", INTEGER, lanes, 1),
+        ("i40", "add minsi", lanes, 1),
+        ("f32", FLOAT, lanes, 1),
+        ("bf16", "add maximumf", lanes, 1),
         ("i32", "add minsi", 8, 1),
         ("i64", "xor maxui", 4, 4),
-        ("f32", "add minnumf maximumf", 16, 2),
+        ("f32", "add minnumf maximumf", lanes / 2, 2),
         ("i32", "add", 1, 1),
         ("f32", "add maximumf", THREADS, 1),
         ("i64", "mul", THREADS, 1),
@@ -198,29 +250,31 @@ fn reductions_cover_the_active_lanes() {
         kinds.split(' ').map(move |kind| (ty, kind, size, stride))
     };
     let cases = Vec::from_iter(groups.into_iter().flat_map(of_group));
-    let air = load(cases.iter().map(|&(ty, kind, size, stride)| {
-        let op = match (size, kind) {
-            (THREADS, "mul") => "all_reduce %x uniform { ^bb(%l: $T, %r: $T):
+    let air = load(
+        gpu,
+        cases.iter().map(|&(ty, kind, size, stride)| {
+            let op = match (size, kind) {
+                (THREADS, "mul") => "all_reduce %x uniform { ^bb(%l: $T, %r: $T):
                 %p = arith.muli %l, %r : $T  \"gpu.yield\"(%p) : ($T) -> () }"
-                .into(),
-            (THREADS, _) => format!("all_reduce {kind} %x uniform {{}}"),
-            (LANES, _) => format!("subgroup_reduce {kind} %x"),
-            _ => format!("subgroup_reduce {kind} %x cluster(size = {size}, stride = {stride})"),
-        };
-        (ty, format!("%y = gpu.{op} : ($T) -> $T"))
-    }));
+                    .into(),
+                (THREADS, _) => format!("all_reduce {kind} %x uniform {{}}"),
+                _ if size == lanes => format!("subgroup_reduce {kind} %x"),
+                _ => format!("subgroup_reduce {kind} %x cluster(size = {size}, stride = {stride})"),
+            };
+            (ty, format!("%y = gpu.{op} : ($T) -> $T"))
+        }),
+    );
     let mut random = fastrand::Rng::with_seed(2);
     for (number, (ty, kind, size, stride)) in cases.into_iter().enumerate() {
         for round in 0..4 {
             let masks = match (size, round) {
                 (THREADS, _) => vec![u32::MAX, u32::MAX, u32::MAX >> (7 * round)],
-                (_, 0) => vec![u32::MAX],
-                _ => vec![random.u32(..) & random.u32(..) | 1 << 9],
+                (_, 0) => vec![u32::MAX; 2],
+                _ => vec![random.u32(..) & random.u32(..) | 1 << 9, random.u32(..)],
             };
             let inputs = [(); THREADS].map(|()| sample(&mut random, kind, ty, round));
             let results = launch(&air, number, &masks, inputs);
-            let active =
-                (0..masks.len() * LANES).filter(|it| masks[it / LANES] >> (it % LANES) & 1 == 1);
+            let active = (0..masks.len() * 32).filter(|it| masks[it / 32] >> (it % 32) & 1 == 1);
             let cluster = |thread: usize| (thread / (size * stride), thread % stride);
             let is_nan = |bits: u64| {
                 ty.contains('f') && f32::from_bits((bits as u32) << (32 - width(ty))).is_nan()
@@ -236,7 +290,7 @@ fn reductions_cover_the_active_lanes() {
                 let actual = results[thread];
                 assert!(
                     actual == expected || is_nan(actual) && is_nan(expected),
-                    "{kind} of {size} {ty}, {stride} apart, on {masks:x?}: thread {thread} has {actual:#x}, not {expected:#x}"
+                    "{gpu:?}: {kind} of {size} {ty}, {stride} apart, on {masks:x?}: thread {thread} has {actual:#x}, not {expected:#x}"
                 );
             }
         }

@@ -1,0 +1,147 @@
+//! Loads, stores and copies.
+
+use super::{extract, fixed_shape, insert, positions};
+use mlir_atomics_ir::{Builder, Op, Type, Value};
+
+/// For a vector of several dimensions, the sizes of all but the last.
+fn rows_of(ty: Type) -> Option<Vec<i64>> {
+    let mut shape = fixed_shape(ty).filter(|shape| shape.len() > 1)?;
+    shape.pop();
+    Some(shape)
+}
+
+fn row_type(ty: Type) -> Type {
+    let lanes = ty.shape().pop().flatten().unwrap_or(1);
+    ty.element().vector(lanes as u32)
+}
+
+/// Makes a `vector.load` or a `vector.store` of several rows one for each row.
+pub fn access_by_rows(op: Op) {
+    let (b, mut address) = (Builder::before(op), op.operands());
+    let stored = (op.name() == "vector.store").then(|| address.remove(0));
+    let ty = stored.unwrap_or_else(|| op.result(0)).ty();
+    let Some(rows) = rows_of(ty) else {
+        return;
+    };
+    let access = |dialect: &str, value: Option<Value>, address: &[Value], ty: Type| {
+        let name = format!(
+            "{dialect}.{}",
+            if value.is_some() { "store" } else { "load" }
+        );
+        (b.op(&name).operands(value.as_slice()).operands(address))
+            .attr("nontemporal", op.attr("nontemporal"))
+            .results(value.is_none().then_some(ty).as_slice())
+            .build()
+            .results()
+    };
+    if address[0].ty().element() == ty {
+        return op.replace_with(&access("memref", stored, &address, ty));
+    }
+    // The vector lies along the memref's last axes.
+    let Some(first_axis @ 1..) = address.len().checked_sub(rows.len() + 1) else {
+        return;
+    };
+    let mut loaded = stored.is_none().then(|| b.op("ub.poison").value(ty));
+    for position in positions(&rows) {
+        let mut address = address.clone();
+        for (index, &offset) in address[first_axis..].iter_mut().zip(&position) {
+            *index = b.add(*index, b.constant(index.ty(), offset as u128));
+        }
+        let row = stored.map(|whole| extract(&b, &[whole], &position, row_type(ty)));
+        let results = access("vector", row, &address, row_type(ty));
+        loaded = loaded.map(|so_far| insert(&b, &[results[0], so_far], &position));
+    }
+    op.replace_with(loaded.as_slice());
+}
+
+/// Upstream lowers a transfer of a vector without dimensions only if the memref's last stride is 1.
+pub fn transfer_one_element(op: Op) {
+    let (b, mut address) = (Builder::before(op), op.operands());
+    let stored = (op.name() == "vector.transfer_write").then(|| address.remove(0));
+    let (ty, memref) = (stored.unwrap_or_else(|| op.result(0)).ty(), address[0].ty());
+    if !ty.shape().is_empty() || !memref.is_memref() || memref.element() != ty.element() {
+        return;
+    }
+    // A read has its padding last. A mask would follow that.
+    let address_length = 1 + memref.shape().len();
+    if address.len() != address_length + usize::from(stored.is_none()) {
+        return;
+    }
+    address.truncate(address_length);
+    if let Some(vector) = stored {
+        let value = extract(&b, &[vector], &[], ty.element());
+        (b.op("memref.store").operands(&[value]).operands(&address)).build();
+        op.erase();
+    } else {
+        let value = b.op("memref.load").operands(&address).value(ty.element());
+        op.replace_with(&[b.cast("vector.broadcast", value, ty)]);
+    }
+}
+
+/// Makes a `vector.scatter` of several rows one for each row.
+pub fn scatter_by_rows(op: Op) {
+    let (b, operands) = (Builder::before(op), op.operands());
+    // The positions, the mask and the values.
+    let vectors = &operands[operands.len() - 3..];
+    let Some(rows) = rows_of(vectors[0].ty()).filter(|_| op.results().is_empty()) else {
+        return;
+    };
+    for position in positions(&rows) {
+        let row = |&whole: &Value| extract(&b, &[whole], &position, row_type(whole.ty()));
+        b.copy(op, vectors, &Vec::from_iter(vectors.iter().map(row)));
+    }
+    op.erase();
+}
+
+/// LLVM's intrinsics for `vector.expandload` and `vector.compressstore` take only generic pointers.
+pub fn access_chosen_lanes(op: Op) {
+    let (b, mut address) = (Builder::before(op), op.operands());
+    let [mask, mut vector] = [0, 1].map(|index| address[address.len() - 2 + index]);
+    address.truncate(address.len() - 2);
+    let (Some(shape), last @ 1..) = (fixed_shape(vector.ty()), address.len() - 1) else {
+        return;
+    };
+    let (element, flag) = (vector.ty().element(), mask.ty().element());
+    for position in positions(&shape) {
+        let is_chosen = extract(&b, &[mask], &position, flag);
+        let own = extract(&b, &[vector], &position, element);
+        if op.name() == "vector.expandload" {
+            let load = |b: &Builder| vec![b.op("memref.load").operands(&address).value(element)];
+            let value = b.if_else(is_chosen, load, |_, _| vec![own])[0];
+            vector = insert(&b, &[value, vector], &position);
+        } else {
+            b.when(is_chosen, |b| {
+                let store = b.op("memref.store").operands(&[own]);
+                store.operands(&address).build();
+            });
+        }
+        let step = b.cast("arith.index_castui", is_chosen, address[last].ty());
+        address[last] = b.add(address[last], step);
+    }
+    op.replace_with(&[vector]);
+}
+
+/// For a strided `memref.copy`, upstream calls a library that a GPU lacks. For any other, LLVM would
+/// copy byte by byte.
+pub fn copy_by_elements(op: Op) {
+    fn copy(b: &Builder, [from, to]: [Value; 2], indices: &[Value]) {
+        let index = b.context().index_type();
+        if indices.len() == from.ty().shape().len() {
+            let load = b.op("memref.load").operands(&[from]).operands(indices);
+            let value = load.value(from.ty().element());
+            let store = b.op("memref.store").operands(&[value, to]);
+            store.operands(indices).build();
+            return;
+        }
+        let axis = b.constant(index, indices.len() as u128);
+        let size = b.op("memref.dim").operands(&[from, axis]).value(index);
+        b.count(b.constant(index, 0), size, b.constant(index, 1), |b, i| {
+            copy(b, [from, to], &[indices, &[i]].concat());
+        });
+    }
+    let memrefs = [op.operand(0), op.operand(1)];
+    if memrefs.iter().all(|memref| memref.ty().is_memref()) {
+        copy(&Builder::before(op), memrefs, &[]);
+        op.erase();
+    }
+}
