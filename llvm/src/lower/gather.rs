@@ -1,13 +1,15 @@
 //! Brings all the code for the target into one module.
 
-use super::{kernel::is_kernel, patterns};
+use super::{
+    allocations::place_allocations, distribute::distribute_loops, kernel::is_kernel, patterns,
+};
 use crate::output::Platform;
 use mlir_atomics_conversions::analysis::is_local;
 use mlir_atomics_ir::{Builder, Error, Op, Reported, report_all};
 use std::collections::{HashMap, HashSet};
 
 /// The ops that only a GPU's host can run.
-const HOST_OPS: [&str; 8] = [
+const HOST_OPS: [&str; 9] = [
     "gpu.launch_func",
     "gpu.alloc",
     "gpu.dealloc",
@@ -15,6 +17,7 @@ const HOST_OPS: [&str; 8] = [
     "gpu.memset",
     "gpu.wait",
     "gpu.host_register",
+    "gpu.host_unregister",
     "gpu.set_default_device",
 ];
 
@@ -25,6 +28,7 @@ pub fn gather(root: Op, platform: &Platform) -> Result<Op, Reported> {
         if !root.collect(|op| op.name() == "gpu.launch").is_empty() {
             patterns::run_passes(root, "gpu-kernel-outlining")?;
         }
+        super::ids::note_cluster_launches(root);
         erase_host_code(root);
     } else {
         let kernels = root.collect(|op| is_kernel(op) || op.name() == "gpu.launch");
@@ -57,6 +61,10 @@ pub fn gather(root: Op, platform: &Platform) -> Result<Op, Reported> {
     if platform.is_gpu || modules.len() > 1 {
         members.into_iter().for_each(|member| b.take(member));
         modules[1..].iter().rev().for_each(|module| module.erase());
+    }
+    if platform.is_gpu {
+        distribute_loops(code)?;
+        place_allocations(code, platform.named_space("workgroup"))?;
     }
     Ok(code)
 }

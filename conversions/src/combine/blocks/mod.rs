@@ -62,6 +62,8 @@ impl Foldable {
                     return refuse("would take more of the stack for each block");
                 }
                 stack_slots.push(op);
+            } else if op.name() == "scf.forall" && op.has("mapping") {
+                return refuse("may depend on the block's id");
             } else if op.dialect() == "affine" && !FREE_AFFINE.contains(op.name()) {
                 return refuse("may not be put in a loop; run --lower-affine first");
             } else if let Some(id @ (BlockUse::Id(_) | BlockUse::GlobalId(_))) =

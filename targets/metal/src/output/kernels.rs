@@ -10,10 +10,14 @@ use mlir_atomics_llvm::{
         argument_space, bare_memref, bare_shape, is_kernel, memref_from_fields, set_inputs,
     },
     module::{Metadata, NamedMetadata},
-    output::Platform,
+    output::{CodeOptions, Format, Platform},
 };
 
-pub fn lower(code: Op, platform: &Platform, index_bits: u32) -> Result<NamedMetadata, Reported> {
+pub fn lower(
+    code: Op,
+    platform: &Platform,
+    options: &CodeOptions,
+) -> Result<NamedMetadata, Reported> {
     let mut ids = pass_ids(code);
     let functions: Vec<Op> = code
         .children()
@@ -22,7 +26,7 @@ pub fn lower(code: Op, platform: &Platform, index_bits: u32) -> Result<NamedMeta
     let kernels = functions.iter().filter(|&&function| is_kernel(function));
     let metadata = report_all(kernels.map(|&kernel| {
         let ids: Vec<Id> = ids.remove(&kernel).into_iter().flatten().collect();
-        let parameters = bind_parameters(kernel, &ids, platform, index_bits)?;
+        let parameters = bind_parameters(kernel, &ids, platform, options)?;
         let function = Metadata::Function(kernel.string_attr("sym_name").unwrap_or_default());
         let node = vec![
             function,
@@ -54,31 +58,74 @@ fn bind_parameters(
     kernel: Op,
     ids: &[Id],
     platform: &Platform,
-    index_bits: u32,
+    options: &CodeOptions,
 ) -> Result<Vec<Metadata>, Error> {
     let entry = kernel.region(0).entry();
     let entry = entry.ok_or_else(|| kernel.error("a kernel needs a body"))?;
+    let arguments = entry.arguments();
+    let (arguments, id_arguments) = arguments.split_at(arguments.len() - ids.len());
+    let binding = Binding::choose(&types_of(arguments), platform, options.format);
     let mut parameters = Parameters {
         kernel,
         entry,
         b: Builder::at_start(entry, kernel.location()),
-        index: kernel.context().int_type(index_bits),
+        index: kernel.context().int_type(options.index_bitwidth),
         platform,
+        binding,
         slots: [0; 2],
+        packed: None,
         nodes: Vec::new(),
     };
-    let arguments = entry.arguments();
-    let (arguments, id_arguments) = arguments.split_at(arguments.len() - ids.len());
     let mut values = Vec::new();
     for (position, argument) in arguments.iter().enumerate() {
         values.push(parameters.argument(argument.ty(), &format!("arg{position}"))?);
     }
+    parameters.bind_packed_numbers()?;
     for (&id, argument) in ids.iter().zip(id_arguments) {
         values.push(parameters.id(id, argument.ty()));
     }
     entry.bind_arguments(&values);
     set_inputs(kernel, &types_of(&entry.arguments()));
     Ok(parameters.nodes)
+}
+
+/// How a kernel's arguments share Metal's slots.
+#[derive(Clone, Copy, PartialEq)]
+enum Binding {
+    /// Each scalar, and each field of a descriptor, has a slot.
+    Separate,
+    /// Where those would be too many: each array has a slot, and all numbers share the last.
+    Packed,
+    /// MLX binds an array, its sizes and its strides itself.
+    ByMlx,
+}
+
+impl Binding {
+    fn choose(arguments: &[Type], platform: &Platform, format: Format) -> Self {
+        let is_in_threadgroup = |ty: Type| {
+            let space = match ty.is_memref() {
+                true => platform.address_space(ty.memory_space()),
+                false => ty.pointer_space(),
+            };
+            space == platform.named_space("workgroup")
+        };
+        let fits = |numbers_of: fn(Type) -> usize| {
+            let slots = |&ty: &Type| {
+                let pointer = usize::from(!is_in_threadgroup(ty));
+                match ty.is_memref() && bare_shape(ty).is_none() {
+                    true => 2 * pointer + numbers_of(ty),
+                    false => pointer,
+                }
+            };
+            arguments.iter().map(slots).sum::<usize>() <= MAX_BUFFERS as usize
+        };
+        match format {
+            _ if fits(|memref| 1 + 2 * memref.shape().len()) => Self::Separate,
+            Format::MslBody if fits(|_| 1) => Self::ByMlx,
+            Format::MslBody => Self::Separate,
+            _ => Self::Packed,
+        }
+    }
 }
 
 /// A kernel's new parameters, which go in front of its old ones.
@@ -88,8 +135,11 @@ struct Parameters<'a> {
     b: Builder,
     index: Type,
     platform: &'a Platform,
+    binding: Binding,
     /// The next binding of a buffer, and of threadgroup memory.
     slots: [u32; 2],
+    /// What stands for the buffer of packed numbers until it has a slot, and its size so far.
+    packed: Option<(Op, u32)>,
     nodes: Vec<Metadata>,
 }
 
@@ -106,11 +156,12 @@ impl Parameters<'_> {
             let pointer = self.buffer(space, ty.element(), name)?;
             return Ok(bare_memref(&self.b, ty, &shape, pointer, self.index));
         }
-        let mut fields = vec![
-            self.buffer(space, ty.element(), &format!("{name}_allocated"))?,
-            self.buffer(space, ty.element(), name)?,
-            self.scalar(self.index, &format!("{name}_offset"))?,
-        ];
+        let allocated = (self.binding != Binding::Packed)
+            .then(|| self.buffer(space, ty.element(), &format!("{name}_allocated")))
+            .transpose()?;
+        let aligned = self.buffer(space, ty.element(), name)?;
+        let offset = self.scalar(self.index, &format!("{name}_offset"))?;
+        let mut fields = vec![allocated.unwrap_or(aligned), aligned, offset];
         for field in ["size", "stride"] {
             for axis in 0..ty.shape().len() {
                 fields.push(self.scalar(self.index, &format!("{name}_{field}{axis}"))?);
@@ -121,11 +172,48 @@ impl Parameters<'_> {
 
     /// A kernel takes nothing by value, so a scalar comes in a constant buffer.
     fn scalar(&mut self, ty: Type, name: &str) -> Result<Value, Error> {
-        let pointer = self.buffer(CONSTANT_SPACE, ty, name)?;
+        let pointer = match self.binding {
+            Binding::Packed => self.next_packed_number(ty, name)?,
+            _ => self.buffer(CONSTANT_SPACE, ty, name)?,
+        };
         let space = self.b.context().int_attr(64, CONSTANT_SPACE.into());
         let cell = ty.memref(&[], Some(space));
         let cell = bare_memref(&self.b, cell, &[], pointer, self.index);
         Ok(self.b.op("memref.load").operands(&[cell]).value(ty))
+    }
+
+    /// The numbers are laid out as the fields of a C struct.
+    fn next_packed_number(&mut self, ty: Type, name: &str) -> Result<Value, Error> {
+        let (_, size, alignment) = self.describe(ty, name)?;
+        let (b, context) = (self.b, self.b.context());
+        let (start, end) = self.packed.get_or_insert_with(|| {
+            let pointer = context.pointer_type(CONSTANT_SPACE);
+            (b.op("llvm.mlir.poison").results(&[pointer]).build(), 0)
+        });
+        let offset = end.checked_next_multiple_of(alignment);
+        *end = (offset.and_then(|offset| offset.checked_add(size))).ok_or_else(|| {
+            self.kernel
+                .error("its scalars take over 4 GiB: pass a memref")
+        })?;
+        let offset = b.llvm_constant(context.int_type(64), (*end - size).into());
+        Ok(b.offset_pointer(start.result(0), context.int_type(8), offset))
+    }
+
+    fn bind_packed_numbers(&mut self) -> Result<(), Error> {
+        if let Some((stand_in, _)) = self.packed {
+            let byte = self.b.context().int_type(8);
+            stand_in.replace_with(&[self.buffer(CONSTANT_SPACE, byte, "numbers")?]);
+        }
+        Ok(())
+    }
+
+    fn describe(&self, element: Type, name: &str) -> Result<(String, u32, u32), Error> {
+        describe_type(element, self.index).ok_or_else(|| {
+            self.kernel.error(format!(
+                "a Metal kernel cannot take {element}, as {name} needs: use integers of \
+                 up to 64 bits, floats of up to 32, or vectors or ranked memrefs of them"
+            ))
+        })
     }
 
     fn buffer(&mut self, space: u32, element: Type, name: &str) -> Result<Value, Error> {
@@ -138,18 +226,13 @@ impl Parameters<'_> {
                  constant (2) and threadgroup (3) memory"
             ));
         }
-        let Some((type_name, size, alignment)) = describe_type(element, self.index) else {
-            return refuse(format!(
-                "a Metal kernel cannot take {element}, as {name} needs: use integers of \
-                 up to 64 bits, floats of up to 32, or vectors or ranked memrefs of them"
-            ));
-        };
+        let (type_name, size, alignment) = self.describe(element, name)?;
         let next_slot = &mut self.slots[usize::from(Some(space) == threadgroup)];
         let slot = std::mem::replace(next_slot, *next_slot + 1);
-        if slot >= MAX_BUFFERS {
+        if slot >= MAX_BUFFERS && self.binding != Binding::ByMlx {
             return refuse(format!(
-                "a Metal kernel has {MAX_BUFFERS} buffers, and a scalar or a field of a dynamic \
-                 memref takes one: give memrefs static shapes, or pass scalars in one memref"
+                "a Metal kernel has {MAX_BUFFERS} buffers, and this one's arguments need more: \
+                 pass several of them in one memref"
             ));
         }
         let access = if space == CONSTANT_SPACE {
@@ -187,12 +270,13 @@ impl Parameters<'_> {
 /// A type's name in MSL, its size and its alignment.
 fn describe_type(ty: Type, index: Type) -> Option<(String, u32, u32)> {
     if ty.is_vector() {
-        let [Some(lanes)] = ty.shape()[..] else {
-            return None;
-        };
+        // A vector of several dimensions is an array of its rows.
+        let mut sizes = ty.shape().into_iter().flatten().map(u32::try_from);
+        let lanes = sizes.next_back().unwrap_or(Ok(1)).ok()?;
         let (name, size, _) = describe_type(ty.element(), index)?;
-        let size = size.checked_mul(u32::try_from(lanes).ok()?.checked_next_power_of_two()?)?;
-        return Some((format!("{name}{lanes}"), size, size));
+        let row = size.checked_mul(lanes.checked_next_power_of_two()?)?;
+        let size = sizes.try_fold(row, |all, rows| all.checked_mul(rows.ok()?))?;
+        return Some((format!("{name}{lanes}"), size, row));
     }
     let (name, size, alignment) = match ty.to_string().as_str() {
         "index" => return describe_type(index, index),
@@ -205,8 +289,16 @@ fn describe_type(ty: Type, index: Type) -> Option<(String, u32, u32)> {
         "bf16" => ("bfloat", 2, 2),
         "f32" => ("float", 4, 4),
         "complex<f16>" => ("packed_half2", 4, 2),
+        "complex<bf16>" => ("packed_bfloat2", 4, 2),
         "complex<f32>" => ("packed_float2", 8, 4),
-        _ => return None,
+        // Any other number lies in an integer.
+        _ => match (ty.int_width(), ty.float_width()) {
+            (Some(1..=8), _) | (_, Some(..=8)) => ("char", 1, 1),
+            (Some(9..=16), _) => ("short", 2, 2),
+            (Some(17..=32), _) => ("int", 4, 4),
+            (Some(33..=64), _) => ("long", 8, 8),
+            _ => return None,
+        },
     };
     Some((name.into(), size, alignment))
 }
