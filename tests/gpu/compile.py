@@ -10,8 +10,11 @@ import sys
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
+import element_kernels
 import imported_kernels
 import litmus_kernels
+import math_kernels
+import ordinary
 import update_kernels
 from combining.builds import GPU_BUILDS, add_random_option, write_ptx
 
@@ -101,6 +104,12 @@ def main() -> None:
         for example in sorted(EXAMPLES.glob("*.mlir")):
             stem = folder / f"example-{example.stem}"
             to_ptx(tool, stem, example.read_text(), "sm_90", "auto")
+        sources = {"math": math_kernels.source(), "elements": element_kernels.source()}
+        sources |= {f"ordinary-{it.name}": it.source() for it in ordinary.cases()}
+        jobs += [
+            pool.submit(to_ptx, tool, folder / name, source, "sm_90", "auto")
+            for name, source in sources.items()
+        ]
         for job in jobs:
             job.result()
 

@@ -8,7 +8,8 @@ Exits with 1 if a test fails, and with 77 if it cannot run here.
 import argparse
 import os
 import sys
-from collections.abc import Iterator
+import traceback
+from collections.abc import Callable, Iterator
 from concurrent.futures import ProcessPoolExecutor
 from functools import partial
 from itertools import chain
@@ -25,9 +26,12 @@ WORKERS = min(12, os.cpu_count() or 1)
 try:
     import cupy
     from run_combining import combining_faults
+    from run_elements import element_faults
     from run_examples import EXAMPLES, is_example_right
     from run_imported import imported_faults
     from run_litmus import litmus_faults, spin_lock_faults
+    from run_math import math_faults
+    from run_ordinary import ordinary_faults
     from run_updates import far_address_faults, faults
 
     CAPABILITY = int(cupy.cuda.Device().compute_capability)
@@ -53,15 +57,28 @@ def update_faults(path: Path, target: str, merging: str, worker: int) -> list[st
     return [fault for kernel in share for fault in faults(kernel, module)]
 
 
-def all_faults(folder: Path, seeds: range) -> Iterator[str]:
+def module_faults(
+    path: Path, find: Callable[[cupy.RawModule], Iterator[str]]
+) -> Iterator[str]:
+    if module := load(path, "sm_90"):
+        yield from find(module)
+
+
+def example_faults(folder: Path) -> Iterator[str]:
     for name in EXAMPLES:
         module = load(folder / f"example-{name}.ptx", "sm_90")
         if module and not is_example_right(name, module):
             yield f"examples/{name}.mlir differs from NumPy"
+
+
+def ordering_faults(folder: Path) -> Iterator[str]:
     for target in ("sm_90", "sm_70"):
         if module := load(folder / f"litmus-{target}.ptx", target):
             yield from litmus_faults(module)
             yield from spin_lock_faults(module)
+
+
+def all_update_faults(folder: Path) -> Iterator[str]:
     # The model is slow, and a forked process cannot use the GPU.
     with ProcessPoolExecutor(WORKERS, get_context("spawn")) as pool:
         for target, merging in BUILDS:
@@ -71,6 +88,9 @@ def all_faults(folder: Path, seeds: range) -> Iterator[str]:
                 check = partial(update_faults, path, target, merging)
                 yield from chain.from_iterable(pool.map(check, range(WORKERS)))
                 print(f"  ran {len(list(kernels(target, merging)))} kernels")
+
+
+def assembly_faults(folder: Path) -> Iterator[str]:
     imported = {
         name: module
         for name in imported_kernels.BUILDS
@@ -78,9 +98,32 @@ def all_faults(folder: Path, seeds: range) -> Iterator[str]:
     }
     if imported:
         yield from imported_faults(imported)
+
+
+def all_combining_faults(folder: Path, seeds: range) -> Iterator[str]:
     for build in GPU_BUILDS:
         if module := load(folder / f"{build.name}.ptx", build.target):
             yield from combining_faults(module, build.kernels(seeds))
+
+
+def all_faults(folder: Path, seeds: range) -> Iterator[str]:
+    groups = [
+        example_faults(folder),
+        ordering_faults(folder),
+        all_update_faults(folder),
+        assembly_faults(folder),
+        all_combining_faults(folder, seeds),
+        module_faults(folder / "math.ptx", math_faults),
+        module_faults(folder / "elements.ptx", element_faults),
+    ]
+    if CAPABILITY >= 90:
+        groups.append(ordinary_faults(folder))
+    for group in groups:
+        try:
+            yield from group
+        except Exception:
+            # The other groups can still tell something.
+            yield traceback.format_exc()
 
 
 def main() -> int:

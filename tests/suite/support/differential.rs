@@ -10,7 +10,7 @@ mod trial;
 mod values;
 
 pub use case::Case;
-pub use compile::{Compiled, Expansion, TARGETS, compile};
+pub use compile::{Compiled, Expansion, ROUND_TO_BF16, TARGETS, compile};
 pub use emulated::check_emulated;
 pub use floats::Format;
 pub use memory::Memory;

@@ -182,7 +182,7 @@ pub fn compile(cases: Vec<Case>, targets: &[&'static str]) -> Vec<Compiled> {
 }
 
 /// Plain bf16 code calls this, and older C runtimes lack it. The expansions must do without.
-const ROUND_TO_BF16: &str = "func.func @__truncsfbf2(%value: f32) -> bf16 {
+pub const ROUND_TO_BF16: &str = "func.func @__truncsfbf2(%value: f32) -> bf16 {
   %c1 = arith.constant 1 : i32
   %c16 = arith.constant 16 : i32
   %half = arith.constant 0x7fff : i32

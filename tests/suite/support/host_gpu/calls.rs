@@ -10,6 +10,8 @@ pub enum Call {
     Stride(usize),
     /// The address of the block's copy of a workgroup allocation.
     Workgroup(usize),
+    /// The address of the sizes that AMD's runtime passes after a kernel's arguments.
+    HiddenArguments,
 
     // These take the dimension.
     ThreadId,

@@ -112,6 +112,7 @@ impl Launch {
             blocks: Vec::from_iter((0..self.grid.iter().product()).map(|n| Block::new(self, n))),
             launch: self.clone(),
             arguments,
+            hidden_arguments: self.hidden_arguments(),
             counts: Mutex::default(),
             start: Instant::now(),
             has_failed: AtomicBool::new(false),
@@ -133,6 +134,13 @@ impl Launch {
             true => Ok(*run.counts.lock().unwrap()),
             false => Err("it wrote outside a buffer".into()),
         }
+    }
+
+    /// The grid in blocks, a block in threads, and the size of a last, partial block.
+    fn hidden_arguments(&self) -> Buffer {
+        let blocks = self.grid.map(|count| (count as u32).to_le_bytes());
+        let threads = self.block.map(|count| (count as u16).to_le_bytes());
+        Buffer::of_bytes(&[blocks.as_flattened(), threads.as_flattened(), &[0; 6]].concat())
     }
 
     fn check(&self, arguments: &[Passed]) -> Result<(), String> {
@@ -160,6 +168,7 @@ impl Launch {
 struct Run {
     launch: Launch,
     arguments: Vec<Passed>,
+    hidden_arguments: Buffer,
     blocks: Vec<Block>,
     counts: Mutex<Counts>,
     start: Instant,
@@ -281,6 +290,7 @@ impl Thread {
                     .or_insert_with(allocate)
                     .address();
             }
+            Call::HiddenArguments => return run.hidden_arguments.address(),
             Call::ThreadId => along(self.id, block),
             Call::BlockId => along(self.block, grid),
             Call::GlobalId => along(self.block, grid) * block[dimension] + along(self.id, block),

@@ -4,23 +4,26 @@ use super::{
     super::calls::{Call, Meeting},
     PRELUDE, Translation, from_word, parameter,
 };
+use crate::support::differential::ROUND_TO_BF16;
 use mlir_atomics_dialects::{
     Operation, Ordering, Query,
     RmwKind::*,
     views::{Address, MemAccess},
 };
-use mlir_atomics_ir::{Attr, Builder, Op, Value};
+use mlir_atomics_ir::{Attr, Builder, Op, Predicate, Value};
 
 /// Intrinsics take this name before MLIR reads them, so that they all stay calls.
 const RENAMED: &str = "host_gpu.";
 const MASKED_LOAD: &str = "mov.u32 $0, 0x0;\n\t@$2 ld.global.b32 { $0 }, [ $1 + 0 ];";
 const WORKGROUP_SPACE: i64 = 3;
+/// The size of an array whose size a launch would choose.
+const DYNAMIC_WORKGROUP_BYTES: usize = 4096;
 
 impl Translation {
     /// Makes the text one that `of_llvm_ir` takes, once it is imported.
     pub fn prepare_llvm_ir(text: &str) -> String {
         let for_target = regex::Regex::new(
-            r#"(?m)^target .*|^@llvm.compiler.used .*|"target-\w+"="[^"]*"|syncscope\("\w+"\)"#,
+            r#"(?m)^target .*|^@llvm.compiler.used .*|"target-\w+"="[^"]*"|syncscope\("\w+"\)| immarg\b"#,
         );
         let text = for_target.unwrap().replace_all(text, "");
         (text.replace("@llvm.nvvm.", &format!("@{RENAMED}")))
@@ -40,7 +43,11 @@ impl Translation {
                 translation.workgroup_bytes.len(),
             );
             translation.workgroup_globals.insert(name.unwrap(), number);
-            (translation.workgroup_bytes).push(ty.size_and_alignment(root).0 as usize);
+            let bytes = match ty.size_and_alignment(root).0 {
+                0 => DYNAMIC_WORKGROUP_BYTES,
+                bytes => bytes as usize,
+            };
+            translation.workgroup_bytes.push(bytes);
             variable.erase();
         }
         for op in root.collect(|op| op != root) {
@@ -48,7 +55,7 @@ impl Translation {
         }
         let text = root.to_string();
         let (members, end) = text.split_at(text.rfind("\n}").unwrap());
-        translation.source = format!("{members}{PRELUDE}{end}");
+        translation.source = format!("{members}{PRELUDE}{ROUND_TO_BF16}{end}");
         translation
     }
 
@@ -76,6 +83,11 @@ impl Translation {
     }
 
     fn rewrite_intrinsic(&mut self, b: &Builder, op: Op, name: &str) {
+        match Vec::from_iter(name.split('.'))[..] {
+            ["shfl", "sync", mode @ ("bfly" | "down"), _] => return self.shuffle(b, op, mode),
+            ["redux", "sync", kind] => return self.reduce_warp(b, op, kind),
+            _ => {}
+        }
         let (call, mut operands) = (intrinsic(name), op.operands());
         // A lane op names the whole warp first.
         if matches!(call, Call::Meet(_)) && !operands.is_empty() {
@@ -90,9 +102,41 @@ impl Translation {
         replace(b, op, &words);
     }
 
+    /// In a whole warp that is not split into segments. A lane past the clamp reads its own value.
+    fn shuffle(&mut self, b: &Builder, op: Op, mode: &str) {
+        let (value, offset, clamp) = (op.operand(1), op.operand(2), op.operand(3));
+        let lane = b.trunc(self.call(b, op, Call::LaneId, &[]), offset.ty());
+        let offset = b.and(offset, b.int(32, 31));
+        let other = match mode {
+            "bfly" => b.xor(lane, offset),
+            _ => b.add(lane, offset),
+        };
+        let is_inside = b.compare(Predicate::Ule, other, clamp);
+        let operands = [value, b.select(is_inside, other, lane)];
+        let read = self.call(b, op, Call::Meet(Meeting::Shuffle), &operands);
+        replace(b, op, &[read, b.zext(is_inside, read.ty())]);
+    }
+
+    /// In a whole warp.
+    fn reduce_warp(&mut self, b: &Builder, op: Op, kind: &str) {
+        let name = match kind {
+            "min" | "max" => format!("arith.{kind}si"),
+            "umin" | "umax" => format!("arith.{}ui", &kind[1..]),
+            _ => format!("arith.{kind}i"),
+        };
+        let (lane, mut value) = (self.call(b, op, Call::LaneId, &[]), op.operand(0));
+        for distance in [1, 2, 4, 8, 16] {
+            let operands = [value, b.xor(lane, b.int(64, distance))];
+            let other = self.call(b, op, Call::Meet(Meeting::Shuffle), &operands);
+            value = b.binary(&name, value, b.trunc(other, value.ty()));
+        }
+        op.replace_with(&[value]);
+    }
+
     fn rewrite_assembly(&mut self, b: &Builder, op: Op, text: &str) {
         let (operands, word) = (op.operands(), b.context().int_type(32));
-        if text.is_empty() {
+        // Each atomic here is already ordered with all else.
+        if text.is_empty() || text.starts_with("s_waitcnt ") {
             return op.replace_with(&operands);
         } else if text == "mov.u32 $0, %ctaid.x;" {
             return self.rewrite_intrinsic(b, op, "read.ptx.sreg.ctaid.x");
@@ -188,6 +232,7 @@ fn intrinsic(name: &str) -> Call {
         "ntid" => Call::BlockDim,
         "nctaid" => Call::GridDim,
         "laneid" => Call::LaneId,
+        "warpsize" => Call::SubgroupSize,
         "clock" => Call::Clock,
         "nanosleep" => Call::Sleep,
         "barrier.cta.sync.aligned.all" => Call::Meet(Meeting::Barrier),
