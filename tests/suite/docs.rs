@@ -72,10 +72,9 @@ fn links_lead_to_files_and_headings() {
             };
             assert!(file.exists(), "{}: {}", page.display(), &found[0]);
             if let Some(anchor) = found.get(2) {
-                let text = fs::read_to_string(file)
-                    .unwrap()
-                    .to_lowercase()
-                    .replace(' ', "-");
+                // GitHub makes an anchor of a heading's words, without its punctuation.
+                let text = fs::read_to_string(file).unwrap().to_lowercase();
+                let text = text.replace(['.', ',', '\'', '`'], "").replace(' ', "-");
                 assert!(
                     text.contains(&format!("#-{}\n", anchor.as_str())),
                     "{}: {}",
