@@ -6,7 +6,7 @@ use std::{fs, process::Command, sync::LazyLock};
 
 const FOLDER: &str = env!("CARGO_TARGET_TMPDIR");
 
-static LIBRARY: LazyLock<String> = LazyLock::new(|| {
+pub static LIBRARY: LazyLock<String> = LazyLock::new(|| {
     let path = format!("{FOLDER}/libmlir_atomics.so");
     let script = repository().join("tools/capi/link.sh");
     run(Command::new(script).arg(&path), b"").success();
@@ -62,18 +62,6 @@ fn assert_same_as_dialect_opt(kinds: &[&str], passes: &str, input: &str) -> Stri
     let expected = opt(&[&pipeline_flag(passes)], input).success();
     assert_eq!(output.trim_end(), expected.trim_end(), "{passes}");
     output
-}
-
-#[test]
-fn the_c_example_asks_lowers_and_handles_errors() {
-    let host = run_host("clang", "-std=c11", "examples/c/lower.c");
-    let output = host.success();
-    assert_contains(&output, concat!("mlir-atomics ", env!("CARGO_PKG_VERSION")));
-    assert_contains(&output, "coarse_grained");
-    assert_contains(&output, "ptx.rmw add global relaxed gpu");
-    assert_contains(&output, "unknown promise 'luck'");
-    assert_contains(&output, "\"add.mlir\":3:");
-    assert_eq!(host.stderr, "");
 }
 
 #[test]
