@@ -49,14 +49,15 @@ unsafe extern "C" fn keep(raw: MlirDiagnostic, found: *mut c_void) -> MlirLogica
         )
     };
     let note = |index| unsafe { read(mlirDiagnosticGetNote(raw, index)) };
+    let notes = (0..unsafe { mlirDiagnosticGetNumNotes(raw) }).map(note);
+    // MLIR adds the text of the op, which may be a whole module.
+    let notes = notes.filter(|it| !it.message.starts_with("see current operation:"));
     let diagnostic = Diagnostic {
         is_error: severity == MlirDiagnosticSeverity_MlirDiagnosticError,
         is_warning: severity == MlirDiagnosticSeverity_MlirDiagnosticWarning,
         position,
         message,
-        notes: (0..unsafe { mlirDiagnosticGetNumNotes(raw) })
-            .map(note)
-            .collect(),
+        notes: notes.collect(),
         data: Explanation::from_records(&records),
     };
     (found.lock().unwrap_or_else(PoisonError::into_inner)).push(diagnostic);

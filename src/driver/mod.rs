@@ -176,20 +176,37 @@ impl Driver {
     /// Refuses settings that contradict each other.
     #[doc(hidden)]
     pub fn check_settings(&self) -> Result<(), OptionError> {
-        let (format, audits) = (self.output.format(), self.options.settings.audit);
+        use Format::{Asm, Llvm, Metallib, Obj};
+        let (format, settings) = (self.output.format(), &self.options.settings);
         let problem = if self.opt_level.is_some() && format.is_none_or(is_source) {
-            "-O is LLVM's level, so it needs --emit=llvm, asm, obj or metallib"
+            self.needs_format("-O", "is LLVM's level", &[Llvm, Asm, Obj, Metallib])
         } else if matches!(self.opt_level, Some(4..)) {
-            "the optimisation levels are 0 to 3"
-        } else if audits && !matches!(format, Some(Format::Asm | Format::Obj)) {
-            "--audit reads final code, so it needs --emit=asm or obj"
-        } else if audits && self.runs(Pass::ConvertTargetToLlvm) {
+            "the optimisation levels are 0 to 3".into()
+        } else if settings.audit && !matches!(format, Some(Asm | Obj)) {
+            self.needs_format("--audit", "reads final code", &[Asm, Obj])
+        } else if settings.audit && self.runs(Pass::ConvertTargetToLlvm) {
             "--audit needs the target's ops; drop convert-target-to-llvm, which --emit runs itself"
-        } else if !self.options.settings.link.is_empty() && format.is_none() {
-            "--link joins LLVM bitcode to the code, so it needs --emit=llvm, asm or obj"
+                .into()
+        } else if !settings.link.is_empty() && format.is_none() {
+            self.needs_format("--link", "joins LLVM bitcode to the code", &[Llvm, Asm, Obj])
         } else {
             return Ok(());
         };
-        Err(OptionError(problem.into()))
+        Err(OptionError(problem))
+    }
+
+    /// Names those of the formats that the target has.
+    fn needs_format(&self, flag: &str, does: &str, formats: &[Format]) -> String {
+        let target = preflight::Preflight::new(self).target;
+        let works = |format| (target.iter()).all(|it| it.0.check_format(format).is_ok());
+        let formats = formats.iter().filter(|&&format| works(format));
+        let names = Vec::from_iter(formats.map(|format| format!("{format:?}").to_lowercase()));
+        match &names[..] {
+            [] => format!("{flag} {does}, which we do not make for this target; drop {flag}"),
+            [only] => format!("{flag} {does}, so it needs --emit={only}"),
+            [some @ .., last] => {
+                format!("{flag} {does}, so it needs --emit={} or {last}", some.join(", "))
+            }
+        }
     }
 }

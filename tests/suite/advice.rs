@@ -13,7 +13,7 @@ use reader::{Expected, follow};
 use std::{collections::BTreeSet, env, fs};
 
 /// It shares no factor with the number of variants, so the part has cells of each.
-const STRIDE: usize = 13;
+const STRIDE: usize = 29;
 /// No case has more faults.
 const MAX_REFUSALS: usize = 3;
 
@@ -122,7 +122,7 @@ fn assert_code_improves(samples: Vec<(Option<Case>, Case, Expected)>) {
             }
             _ => true,
         };
-        let has_changed = accepted.is_none() || before != after || case.target == "neoverse-n1";
+        let has_changed = accepted.is_none() || before != after || case.target.starts_with("neoverse");
         assert!(
             is_better && has_changed,
             "not {expected:?}: {case:?}\n{before}\n{after}"

@@ -73,7 +73,7 @@ fn the_forms_without_a_loop_need_reduction_and_a_kernel_that_keeps_it() {
         ] {
             let [remark, code] = legalize(target, update, RELAXED, promise, "");
             assert_contains(&remark, action);
-            assert_contains(&remark, "becomes a native instruction: ");
+            assert_contains(&remark, "becomes a native instruction");
             assert!(!code.contains("cmpxchg"), "{code}");
 
             let [remark, code] = legalize(target, update, RELAXED, "", "");

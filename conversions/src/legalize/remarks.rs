@@ -24,8 +24,8 @@ impl Site<'_> {
             && !plan.joins_lanes()
             && (self.plan(written, Merging::On)).is_some_and(|forced| forced.joins_lanes())
         {
-            let gain = format!("{}; no gain was measured here", Gain::Merges.words());
-            it.advise(Advice::new(&[], Some("--merge-lanes=on")), &gain);
+            let gain = "merge the lanes that share an address; no gain was measured here";
+            it.advise(Advice::new(&[], Some("--merge-lanes=on")), gain);
         }
         if let Some(advice) = combining_advice(self.op) {
             it.advise(advice, COMBINING_GAIN);

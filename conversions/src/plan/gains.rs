@@ -77,7 +77,7 @@ impl Gain {
             Self::LoopsLess(Looping::AtRowEnd) => "leave a loop only at the ends of a row",
             Self::LoopsLess(_) => "leave a loop only for operands of one sign",
             Self::Skips => "skip the write where nothing changes",
-            Self::Merges => "merge the lanes that share an address",
+            Self::Merges => "merge the operands of lanes that share an address",
         }
     }
 }

@@ -26,6 +26,8 @@ impl Expected {
             (_, Some(_)) => false,
             (Self::Accepted | Self::PastRefusal(_), None) => true,
             (Self::Native, None) => answer.has_outcome("native") && !answer.has_outcome("loop"),
+            // With both of its promises, combining takes over the merging.
+            (Self::Action(["merge"]), None) if answer.has_outcome("combined") => true,
             (Self::Action(actions), None) => answer.has_action(actions),
             (Self::Combined, None) => answer.has_outcome("combined"),
             (Self::Without(words), None) => !json!(answer.diagnostics).to_string().contains(words),
@@ -66,11 +68,13 @@ pub fn follow(case: &Case, diagnostic: &Value) -> Vec<(Case, Expected)> {
         } else if line.contains("`workgroup` scope avoids it") {
             followed.push((
                 case.with(|it| it.scope = "workgroup"),
-                Expected::Without("costs 6x"),
+                Expected::Without("scope avoids it"),
             ));
         } else if line.contains("without LSE ") {
             let newer = case.with(|it| it.target = "neoverse-n1".into());
-            followed.push((newer, Expected::Without("without LSE ")));
+            followed.push((newer, Expected::Native));
+        } else if line.contains("without LSE2 no") {
+            followed.push((case.with(|it| it.target = "neoverse-v2".into()), Expected::Native));
         } else {
             static ADVISES: LazyLock<Regex> = LazyLock::new(|| {
                 Regex::new(r"`|--[a-z]|[;,] (or )?(use|drop|pass|run) |needs the promise").unwrap()
@@ -102,6 +106,7 @@ fn expected_of(gain: &str) -> Expected {
         "leave a loop only at the ends of a row" => Expected::Action(&["pad_inside"]),
         "leave a loop only for operands of one sign" => Expected::Action(&["one_sided"]),
         "skip the write where nothing changes" => Expected::Action(&["skip", "load_first"]),
+        "merge the operands of lanes that share an address" => Expected::Action(&["merge"]),
         "merge the lanes that share an address" => Expected::Action(&["merge", "serial"]),
         "let its kernel combine it on chip" => Expected::Combined,
         other => panic!("unknown gain: {other}"),
