@@ -7,6 +7,7 @@ fn main() {
             "Flow.cpp",
             "Inline.cpp",
             "Kernel.cpp",
+            "Link.cpp",
             "Llvm.cpp",
             "Outline.cpp",
             "Parts.cpp",

@@ -1,6 +1,6 @@
 //! From the targets' dialects to LLVM IR, assembly, an object or one of Metal's formats.
 
-use crate::{Options, diagnostic::with_verified, target::FAMILIES};
+use crate::{Options, diagnostic::with_verified, link::lower_library, target::FAMILIES};
 use melior::ir::Module;
 use mlir_atomics_conversions::{
     plan::Planner,
@@ -10,6 +10,7 @@ use mlir_atomics_ir::{Error, Op, Reported, report_all};
 use mlir_atomics_llvm::{
     Audit, compile, compile_listing,
     input::{Outlined, translate_outlined},
+    link::{Additions, library_paths, read_libraries},
     lower::{convert_target_to_llvm, modules_in, print_source, translate},
     output::{CodeOptions, Format, Output, is_source},
 };
@@ -55,14 +56,16 @@ fn lower_and_compile(
     opt_level: Option<u8>,
     options: &Options,
 ) -> Result<Vec<u8>, Reported> {
+    refuse_unlowered(root)?;
+    let target = only_target(root, options)?;
+    let output = &*target;
+    let paths = library_paths(root, &options.settings.link, output, format)?;
     let code_options = CodeOptions {
         format,
         opt_level,
         index_bitwidth: options.settings.plan.index_bitwidth,
+        libraries: &read_libraries(&paths, output)?,
     };
-    refuse_unlowered(root)?;
-    let target = only_target(root, options)?;
-    let output = &*target;
     if is_source(format) {
         output
             .check_format(format)
@@ -99,7 +102,13 @@ fn lower_and_compile(
         None => translate(root, output, &code_options)?,
     };
     let compile = |module| compile(module, output, &code_options);
-    let locate = |message| provenance.locate(message, compile);
+    let lower = |needed| lower_library(needed, root, output, options);
+    let additions = Additions::make(&mut module, root, output, &code_options, lower)?;
+    let link_and_compile = |mut module| {
+        additions.apply(&mut module, output)?;
+        compile(module)
+    };
+    let locate = |message| provenance.locate(message, link_and_compile);
     if let Some(audit) = audit {
         let listing = compile_listing(&mut module, output, &code_options).map_err(locate)?;
         audit.check(&listing, output)?;

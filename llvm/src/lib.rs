@@ -5,7 +5,9 @@
 mod audit;
 mod codegen;
 pub mod input;
+pub mod link;
 pub mod lower;
+pub mod math;
 pub mod module;
 pub mod output;
 mod provenance;

@@ -70,16 +70,23 @@ fn metal_gets_the_ir_of_llvm_15() {
 }
 
 #[test]
-fn library_math_is_only_for_llvm_ir() {
-    let input = unary("math.erf", "f32");
+fn a_call_of_a_vendors_library_needs_that_library() {
     for (target, callee) in [
         ("--target=sm_90", "__nv_erff"),
         ("--target=gfx942", "__ocml_erf_f32"),
     ] {
+        let input = format!(
+            "func.func @f(%x: f32) -> f32 {{\n  %y = call @{callee}(%x) : (f32) -> f32
+               return %y : f32
+             }}
+             func.func private @{callee}(f32) -> f32"
+        );
         assert_contains(&opt(&[target, "--emit=llvm"], &input).success(), callee);
         let error = opt(&[target, "--emit=asm"], &input).failure(1);
         assert_contains(&error, &format!(":2:8: error: this needs `{callee}`"));
+        assert_contains(&error, "--link");
     }
+    let input = unary("math.erf", "f32");
     assert_contains(
         &opt(&["--target=x86-64", "--emit=asm"], &input).success(),
         "erff",

@@ -9,6 +9,7 @@ mod flow;
 mod functions;
 mod instructions;
 
+mod libraries;
 mod machine;
 mod metadata;
 mod nodes;
@@ -27,6 +28,7 @@ pub(crate) use flow::{Flow, Loop};
 pub use functions::Declaration;
 pub use instructions::LlvmBlock;
 
+pub use libraries::{Libraries, link_list};
 pub use machine::{Machine, cpu_has, host_cpu};
 pub use metadata::{Metadata, NamedMetadata};
 pub use nodes::{MetadataItem, MetadataNode};

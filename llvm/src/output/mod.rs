@@ -1,14 +1,16 @@
 //! The third part of a target: its output formats, and how to read its final code.
 
+mod device_math;
 mod listing;
 mod platform;
 mod requirement;
 
+pub use device_math::DeviceMath;
 pub use listing::{Line, Listing};
 pub use platform::{Platform, TargetPatterns};
 pub use requirement::{AuditFailure, Occurrence, Requirement};
 
-use crate::module::{LlvmValue, Module, NamedMetadata};
+use crate::module::{Libraries, LlvmValue, Module, NamedMetadata};
 use mlir_atomics_conversions::setup::Lowering;
 use mlir_atomics_ir::{Op, Reported};
 
@@ -43,12 +45,13 @@ pub fn check_llvm_format(format: Format) -> Result<(), String> {
 }
 
 /// What code to make.
-#[derive(Clone, Copy, Debug)]
-pub struct CodeOptions {
+#[derive(Clone, Copy)]
+pub struct CodeOptions<'a> {
     pub format: Format,
     /// Without one, LLVM IR is unoptimised, and the other formats are `-O2`.
     pub opt_level: Option<u8>,
     pub index_bitwidth: u32,
+    pub libraries: &'a Libraries,
 }
 
 /// What a target adds to the way from upstream's dialects to its final code, in the order of use.
@@ -63,6 +66,11 @@ pub trait Output: Lowering {
     /// Rewrites what upstream cannot lower, in `code`, the one module that holds every function.
     fn prepare_code(&self, _code: Op, _: &CodeOptions) -> Result<NamedMetadata, Reported> {
         Ok(Vec::new())
+    }
+
+    /// With this, the target's `math` ops become our formulas where it has nothing better.
+    fn device_math(&self) -> Option<&'static DeviceMath> {
+        None
     }
 
     /// Replaces ops just before the conversion to LLVM, when earlier steps have made all theirs.
@@ -90,6 +98,11 @@ pub trait Output: Lowering {
         _user: LlvmValue,
     ) -> Result<Vec<LlvmValue>, String> {
         Ok(Vec::new())
+    }
+
+    /// Tells the vendor's library, which was just linked into the module, what it is compiled for.
+    fn configure_library(&self, _module: &mut Module) -> Result<(), String> {
+        Ok(())
     }
 
     /// Adds what the module needs before it is optimised.

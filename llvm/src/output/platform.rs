@@ -43,7 +43,7 @@ pub struct Platform {
     /// Upstream's dialect for the target's intrinsics.
     pub intrinsic_dialect: Option<&'static str>,
     pub patterns: Option<TargetPatterns>,
-    /// How the names start in the vendor's device library, which we cannot link.
+    /// How the names start in the vendor's device library.
     pub library_prefixes: &'static [&'static str],
 }
 

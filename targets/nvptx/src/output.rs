@@ -57,7 +57,7 @@ impl Output for Nvptx {
     }
 
     fn configure_library(&self, module: &mut Module) -> Result<(), String> {
-        crate::math::configure_library(module, &self.platform())
+        crate::math::configure_library(self, module)
     }
 
     fn replace_simple_ops(&self, code: Op) {

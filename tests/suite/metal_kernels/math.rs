@@ -42,7 +42,7 @@ fn error(actual: f32, exact: f64) -> f64 {
     (f64::from(actual) - exact).abs() / f64::from(unit)
 }
 
-/// Prints the figures of docs/metal-kernels.md. `METAL_MATH_STEP=1` tries every `f32`.
+/// With this machine's `exp`, `log` and `pow` as AIR's. `METAL_MATH_STEP=1` tries every `f32`.
 #[test]
 fn special_functions_are_accurate() {
     type Exact = fn(f64) -> f64;
