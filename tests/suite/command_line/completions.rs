@@ -73,6 +73,10 @@ fn the_scripts_for_zsh_and_fish_have_the_values() {
         for word in ["gfx1201", "msl-body", "float_neighbour", "symbol-dce"] {
             assert_contains(&opt, word);
         }
+        // With a value, a pass's flag would swallow the next word.
+        let has_value = |line: &&str| line.contains("OPTIONS") || line.ends_with(" -r");
+        let mut lines = opt.lines().filter(|line| line.contains("symbol-dce"));
+        assert_eq!(lines.find(has_value), None);
         assert_contains(
             &script(&format!("dialect-check completions {shell}")),
             "sm_90",

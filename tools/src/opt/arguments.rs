@@ -194,7 +194,7 @@ impl Arguments {
                 Takes::List(_) | Takes::GrowingList(_) => offer(flag).value_delimiter(','),
             });
         }
-        pass_flags::with_all_upstream(command)
+        pass_flags::with_all_upstream(command).mut_args(pass_flags::without_options)
     }
 
     pub fn driver(&self, options: Options) -> Result<Driver, Failure> {

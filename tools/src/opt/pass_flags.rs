@@ -88,6 +88,16 @@ pub fn with_all_upstream(mut command: Command) -> Command {
     command
 }
 
+/// Takes the options off a pass's flag. Otherwise zsh and fish take the next word for them.
+pub fn without_options(flag: Arg) -> Arg {
+    match flag.get_help_heading() == Some(HEADING) && flag.get_id() != PIPELINE {
+        true => (Arg::new(flag.get_id()).long(flag.get_id().to_string()))
+            .action(ArgAction::Count)
+            .help(flag.get_help().cloned().unwrap_or_default()),
+        false => flag,
+    }
+}
+
 /// The uses of all these flags.
 pub fn in_order(command: &Command, matches: &ArgMatches) -> Vec<Step> {
     let mut steps = Vec::new();
