@@ -7,7 +7,7 @@ import argparse
 import re
 import subprocess
 import sys
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import Future, ThreadPoolExecutor
 from pathlib import Path
 
 import element_kernels
@@ -88,7 +88,7 @@ def main() -> None:
     tool, folder = arguments.tool, arguments.folder
     folder.mkdir(parents=True, exist_ok=True)
     with ThreadPoolExecutor(2) as pool:
-        jobs = [
+        jobs: list[Future[object]] = [
             pool.submit(compile_updates, tool, folder, *build)
             for build in update_kernels.BUILDS
         ]

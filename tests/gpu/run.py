@@ -9,7 +9,7 @@ import argparse
 import os
 import sys
 import traceback
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import ProcessPoolExecutor
 from functools import partial
 from itertools import chain
@@ -58,7 +58,7 @@ def update_faults(path: Path, target: str, merging: str, worker: int) -> list[st
 
 
 def module_faults(
-    path: Path, find: Callable[[cupy.RawModule], Iterator[str]]
+    path: Path, find: Callable[[cupy.RawModule], Iterable[str]]
 ) -> Iterator[str]:
     if module := load(path, "sm_90"):
         yield from find(module)

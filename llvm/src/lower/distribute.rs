@@ -21,12 +21,26 @@ struct Mapping {
 }
 
 pub fn distribute_loops(code: Op) -> Result<(), Reported> {
+    warn_of_missed_launches(code);
     let loops = code.collect(is_mapped);
     let mappings = report_all(loops.iter().map(|&op| check(op)))?;
     for (op, mapping) in loops.into_iter().zip(mappings) {
         distribute(op, &mapping);
     }
     Ok(())
+}
+
+/// Upstream's pass silently leaves a loop with an op that may write any memory, as ours do.
+fn warn_of_missed_launches(code: Op) {
+    let is_meant_to_launch = |op: Op| op.name() == "scf.parallel" && op.has("mapping");
+    for op in code.collect(is_meant_to_launch) {
+        if !op.ancestors().skip(1).any(is_meant_to_launch) {
+            op.location().emit_warning(
+                "this loop did not become a kernel, so one thread runs all of it: write a \
+                 gpu.launch, or run convert-parallel-loops-to-gpu while its atomics are memref's",
+            );
+        }
+    }
 }
 
 fn is_mapped(op: Op) -> bool {

@@ -4,6 +4,7 @@ use super::compile;
 use crate::support::{
     assert_contains,
     host_gpu::{Buffer, Program},
+    opt,
 };
 
 const SHARED: &str = "memref<4xi32, #gpu.address_space<workgroup>>";
@@ -70,6 +71,32 @@ fn blocks_are_not_folded_around_a_mapped_loop() {
     };
     assert!(is_folded(""));
     assert!(!is_folded("{mapping = [#gpu.block<x>]}"));
+}
+
+#[test]
+fn a_parallel_loop_becomes_a_kernel_or_gets_a_warning() {
+    let compile = |update: &str| {
+        let source = format!(
+            "func.func @f(%out: memref<?xi32>, %zero: index, %n: index, %step: index, %v: i32) {{
+scf.parallel (%i) = (%zero) to (%n) step (%step) {{
+  %old = {update}
+}}
+return }}"
+        );
+        let upstream = [
+            "--gpu-map-parallel-loops",
+            "--convert-parallel-loops-to-gpu",
+        ];
+        let ours = ["--convert-atomic-to-nvptx", "--emit=asm"];
+        let ran = opt(&[upstream, ours].concat(), source);
+        (ran.success().contains(".entry f_kernel"), ran.stderr)
+    };
+    let converted = compile("memref.atomic_rmw addi %v, %out[%i] : (i32, memref<?xi32>) -> i32");
+    assert_eq!(converted, (true, String::new()));
+    let (is_kernel, warning) =
+        compile("mem.rmw add relaxed device %v, %out[%i] : memref<?xi32> -> i32");
+    assert!(!is_kernel);
+    assert_contains(&warning, "2:1: warning: this loop did not become a kernel");
 }
 
 #[test]
