@@ -11,7 +11,7 @@
 //
 // `reduction` promises that the kernel does nothing else with `sums`. Metal needs that, as it adds 64
 // bits in two halves.
-// TARGETS: metal-4.1 gfx942 sm_90
+// TARGETS: metal-4.1 gfx942 sm_80
 // FLAGS: --deny=order-dependent
 !sums = memref<1024xi64, #gpu.address_space<global>>
 !flag = memref<1xi32, #gpu.address_space<global>>

@@ -46,7 +46,9 @@ def float_sum_outcomes(kernel: cupy.RawKernel) -> int:
     """How many different results ten runs on the same input give."""
     index, values = uneven_terms()
     sums = numpy.zeros(SLOTS, numpy.float32)
-    runs = (launch(kernel, (TERMS // 256,), 256, sums, index, values) for _ in range(10))
+    runs = (
+        launch(kernel, (TERMS // 256,), 256, sums, index, values) for _ in range(10)
+    )
     return len({found.tobytes() for found, *_ in runs})
 
 

@@ -23,6 +23,11 @@ pub fn of(planner: &Planner, Rule { query, action, .. }: Rule) -> Vec<Query> {
         Action::Pad => vec![as_pair(query)],
         Action::PadInside => padded_and_alone(query).into(),
         Action::Halves => halves(query).into(),
+        Action::AsVector => vec![as_vector(query)],
+        Action::ByElement => {
+            let whole = with_every_element(planner, query);
+            [element(query)].into_iter().chain(whole).collect()
+        }
         Action::Split => vec![piece(query)],
         Action::Widen => word_parts(planner, query),
         Action::Loop => LoopPlan::for_update(planner, query).parts(),
@@ -177,14 +182,46 @@ pub fn serial_loop(planner: &Planner, query: Query) -> LoopPlan {
 
 /// Halves keep their alignment. Any other length goes element by element.
 pub fn piece(query: Query) -> Query {
-    let lanes = match query.ty.lanes() {
-        lanes if lanes.is_power_of_two() => (lanes / 2).max(1),
-        _ => 1,
+    match query.ty.lanes() {
+        lanes if lanes.is_power_of_two() => with_lanes(query, (lanes / 2).max(1)),
+        _ => element(query),
+    }
+}
+
+pub fn element(query: Query) -> Query {
+    with_lanes(query, 1)
+}
+
+/// A complex access as one of a vector of its parts.
+pub fn as_vector(query: Query) -> Query {
+    Query {
+        ty: query.ty.with_lanes(2),
+        contiguous: false,
+        ..query
+    }
+}
+
+/// The access for a vector mask that is all true, if the target then takes several elements at once.
+pub fn with_every_element(planner: &Planner, query: Query) -> Option<Query> {
+    let whole = Query {
+        vector_mask: false,
+        ..query
     };
+    let is_no_gain = |rule: &Rule| rule.action == Action::Plain || rule.query.ty.lanes() == 1;
+    let plan = planner.plan(whole).ok()?;
+    let after_splits = plan
+        .steps
+        .iter()
+        .find(|rule| rule.action != Action::Split)?;
+    (!is_no_gain(after_splits)).then_some(whole)
+}
+
+fn with_lanes(query: Query, lanes: u32) -> Query {
     let ty = query.ty.with_lanes(lanes);
     Query {
         ty,
         per_element: lanes > 1,
+        vector_mask: false,
         contiguous: false,
         short_alignment: (query.short_alignment).filter(|&bytes| bytes < ty.stored_bits() / 8),
         ..query

@@ -1,6 +1,6 @@
 //! Decides what a target does with an operation, from its legality table.
 
-use super::{Action, Plan, Refusal, Rule, Sequence, TargetFacts, parts};
+use super::{Action, Plan, Refusal, Rule, Sequence, TargetFacts, parts, target::shared_rules};
 use mlir_atomics_dialects::{
     Promises, Query, mapping,
     table::{Facts, Table},
@@ -86,7 +86,8 @@ impl Planner {
         cached(&self.rules, query, || {
             let allowed = (self.subgroup_lanes()).map_or(parts::alone(query), |_| query);
             let (table, facts) = (self.target.legality(), allowed.facts(self.facts()));
-            let row = table.matching("", &facts).next();
+            let shared = shared_rules().matching("", &facts).next();
+            let row = shared.or_else(|| table.matching("", &facts).next());
             let row = row.expect("a legality table ends in a row for anything");
             let action = row.settings.keys().find_map(|word| word.parse().ok());
             let action = action.expect("a legality row names an action");

@@ -6,7 +6,7 @@ use mlir_atomics_dialects::{
     table::{Facts, Key, Schema, Table, TableError, Values},
     terms,
 };
-use std::fmt::Display;
+use std::{fmt::Display, sync::LazyLock};
 use strum::VariantNames;
 
 /// The function attribute that makes a vendor's compiler use so few registers that a workgroup of
@@ -40,23 +40,41 @@ pub trait TargetFacts: Display + Send + Sync {
     fn facts(&self, facts: Facts) -> Facts;
 }
 
-/// Reads a legality table: each row names one action, and the last one matches anything.
-pub fn parse_legality(file: &str, text: &str, target: &TargetWords) -> Result<Table, TableError> {
+/// The rows that come before those of every target's legality table.
+pub(super) fn shared_rules() -> &'static Table {
+    static TABLE: LazyLock<Table> = LazyLock::new(|| {
+        parse_rules(
+            "conversions/shared.table",
+            include_str!("../../shared.table"),
+            &[],
+        )
+        .unwrap_or_else(|error| panic!("{error}"))
+    });
+    &TABLE
+}
+
+/// Each row names one action. `keys` are what rows may ask about the target.
+fn parse_rules(file: &str, text: &str, keys: &[Key]) -> Result<Table, TableError> {
     let table = Table::parse(file, text)?;
     let actions = Action::VARIANTS
         .iter()
         .map(|name| Key::new(name, Values::Flag));
     let schema = Schema {
         is_word: &terms::is_word,
-        keys: [target.keys, &terms::KEYS].concat(),
+        keys: [keys, &terms::KEYS].concat(),
         sections: vec![("", actions.collect())],
     };
     schema.check(&table)?;
-    let rows = table.rows("");
-    if let Some(row) = rows.iter().find(|row| row.settings.len() != 1) {
-        return Err(row.error("a row names exactly one action"));
+    match table.rows("").iter().find(|row| row.settings.len() != 1) {
+        Some(row) => Err(row.error("a row names exactly one action")),
+        None => Ok(table),
     }
-    match rows.last() {
+}
+
+/// Reads a legality table, whose last row matches anything.
+pub fn parse_legality(file: &str, text: &str, target: &TargetWords) -> Result<Table, TableError> {
+    let table = parse_rules(file, text, target.keys)?;
+    match table.rows("").last() {
         Some(last) if last.pattern == "any" => Ok(table),
         last => Err(TableError {
             file: file.into(),

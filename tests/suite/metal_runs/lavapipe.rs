@@ -12,6 +12,7 @@ use tempfile::TempDir;
 
 /// The cases that cannot run here: each one's name, a part of its error, and the reason.
 const CANNOT_RUN: &[(&str, &str, &str)] = &[
+    ("fixed_point_sum", "fptosi", "the translator lacks `fptosi`"),
     (
         "packed_argmax",
         "max.u.i64",
