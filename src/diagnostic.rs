@@ -29,7 +29,7 @@ pub struct Diagnostic {
     pub message: String,
     pub(crate) notes: Vec<Note>,
     /// Its text is empty, as the fields above hold that.
-    pub(crate) data: Explanation,
+    pub(crate) data: Box<Explanation>,
 }
 
 /// A further line of a [`Diagnostic`].
@@ -91,7 +91,7 @@ impl Diagnostic {
             position: None,
             message: message.to_string(),
             notes: Vec::new(),
-            data: Explanation::default(),
+            data: Box::default(),
         }
     }
 
@@ -101,7 +101,7 @@ impl Diagnostic {
         let remark = Explanation {
             message,
             advice: Vec::new(),
-            ..self.data.clone()
+            ..(*self.data).clone()
         };
         remark.emit_remark(op);
     }

@@ -58,7 +58,7 @@ unsafe extern "C" fn keep(raw: MlirDiagnostic, found: *mut c_void) -> MlirLogica
         position,
         message,
         notes: notes.collect(),
-        data: Explanation::from_records(&records),
+        data: Box::new(Explanation::from_records(&records)),
     };
     (found.lock().unwrap_or_else(PoisonError::into_inner)).push(diagnostic);
     MlirLogicalResult { value: 1 }

@@ -188,7 +188,11 @@ impl Driver {
             "--audit needs the target's ops; drop convert-target-to-llvm, which --emit runs itself"
                 .into()
         } else if !settings.link.is_empty() && format.is_none() {
-            self.needs_format("--link", "joins LLVM bitcode to the code", &[Llvm, Asm, Obj])
+            self.needs_format(
+                "--link",
+                "joins LLVM bitcode to the code",
+                &[Llvm, Asm, Obj],
+            )
         } else {
             return Ok(());
         };
@@ -205,7 +209,10 @@ impl Driver {
             [] => format!("{flag} {does}, which we do not make for this target; drop {flag}"),
             [only] => format!("{flag} {does}, so it needs --emit={only}"),
             [some @ .., last] => {
-                format!("{flag} {does}, so it needs --emit={} or {last}", some.join(", "))
+                format!(
+                    "{flag} {does}, so it needs --emit={} or {last}",
+                    some.join(", ")
+                )
             }
         }
     }

@@ -115,6 +115,10 @@ fn assert_code_improves(samples: Vec<(Option<Case>, Case, Expected)>) {
         let (before, after) = (&answers[0].code, &answers[1].code);
         let has_more = |word| after.matches(word).count() > before.matches(word).count();
         let is_better = match expected {
+            // A cache claims an entry in workgroup memory with one exchange, which it never retries.
+            Expected::Native if answers[1].has_outcome("combined") => {
+                !after.contains("cmpxchg global")
+            }
             Expected::Native => !after.contains("cmpxchg") || case.operation == "cmpxchg",
             Expected::Combined => has_more("memref.") || has_more("llvm.store"),
             Expected::Action(["merge", ..]) => {
@@ -122,11 +126,9 @@ fn assert_code_improves(samples: Vec<(Option<Case>, Case, Expected)>) {
             }
             _ => true,
         };
-        let has_changed = accepted.is_none() || before != after || case.target.starts_with("neoverse");
-        assert!(
-            is_better && has_changed,
-            "not {expected:?}: {case:?}\n{before}\n{after}"
-        );
+        let has_changed =
+            accepted.is_none() || before != after || case.target.starts_with("neoverse");
+        assert!(is_better && has_changed, "not {expected:?}: {case:?}");
     }
 }
 

@@ -79,7 +79,7 @@ fn each_refusal_has_a_reason_and_a_way_out() {
         (
             "metal-3.1",
             "%o = mem.load relaxed device %p : !llvm.ptr<1> -> i32",
-            "`workgroup` scope or metal-3.2",
+            "`workgroup` scope, or metal-3.2",
         ),
     ] {
         let error = lower(target, &function(statement)).failure(1);

@@ -2,6 +2,7 @@
 
 use crate::support::{MULTIPLY, assert_contains, opt, opt_file, repository, update_with};
 use mlir_atomics::{Driver, Options, Outcome, Pass, Promise, Query, RmwKind, plan};
+use regex::Regex;
 use serde_json::{Value, json};
 use std::fs;
 
@@ -93,6 +94,20 @@ fn text_and_json_and_the_library_agree() {
 }
 
 #[test]
+fn the_page_shows_what_is_printed() {
+    let read = |path| fs::read_to_string(repository().join(path)).unwrap();
+    let flags = [
+        "--convert-atomic-to-amdgpu",
+        "--explain",
+        "--stdin-name=add.mlir",
+    ];
+    let (said, page) = (opt(&flags, read(HINTS)).stderr, read("docs/diagnostics.md"));
+    let rows = Regex::new(r"table:\d+").unwrap();
+    let shown = page.split("```\n").nth(1).unwrap();
+    assert_contains(&rows.replace_all(&said, ""), &rows.replace_all(shown, ""));
+}
+
+#[test]
 fn a_remark_names_the_operation_that_was_written() {
     let source = kernel(
         "%zero = arith.constant 0 : i32
@@ -109,6 +124,19 @@ fn a_remark_names_the_operation_that_was_written() {
     assert_contains(
         &said,
         "the combined add of i32 becomes a native instruction",
+    );
+
+    let source = "func.func @f(%m: memref<complex<f32>, 1>, %v: complex<f32>) {
+        %old, %new = atomic.modify relaxed device per_element %m[] : memref<complex<f32>, 1> -> complex<f32> {
+        ^bb0(%x: complex<f32>):
+          %sum = complex.add %x, %v : complex<f32>
+          atomic.yield %sum : complex<f32>
+        }
+        return }";
+    let said = opt(&["--convert-atomic-to-nvptx", "--explain"], source).stderr;
+    assert_contains(
+        &said,
+        "this fadd of complex<f32> becomes a native instruction",
     );
 }
 

@@ -43,9 +43,7 @@ impl Callee {
             Self::Assembly { .. } => "this inline assembly".into(),
             Self::Named(name) => format!("'{name}'"),
         };
-        format!(
-            "{name} looks atomic, but is left as it is, as {reason}; it is not lowered or checked"
-        )
+        format!("{name} looks atomic, but is not lowered or checked: {reason}")
     }
 }
 

@@ -6,6 +6,7 @@ use crate::{
     setup::{COMBINING_GAIN, combining_advice},
 };
 use mlir_atomics_dialects::{Merging, Promise, Query, internal};
+use mlir_atomics_ir::{Shape, ValueType};
 
 impl Site<'_> {
     /// For `--explain`.
@@ -59,9 +60,13 @@ impl Site<'_> {
     }
 
     fn describe(&self, written: Query, decision: &Decision, plan: &Plan) -> Explanation {
+        let name = short_name(Query {
+            ty: self.complex_type(written.ty).unwrap_or(written.ty),
+            ..written
+        });
         let subject = match self.op.has(internal::COMBINED) {
-            true => format!("the combined {}", short_name(written)),
-            false => format!("this {}", short_name(written)),
+            true => format!("the combined {name}"),
+            false => format!("this {name}"),
         };
         let mut it = explain(self.planner, plan, &subject, written);
         if let Some(kind) = decision.operand.and(decision.query.kind()) {
@@ -75,6 +80,15 @@ impl Site<'_> {
         }
         it.notes.extend(self.unkept_promise(written));
         it
+    }
+
+    /// The memref's element, if folding has made a vector of its parts.
+    fn complex_type(&self, accessed: ValueType) -> Option<ValueType> {
+        let base = self.op.operands().first()?.ty();
+        let element = base
+            .is_memref()
+            .then(|| base.element().value_type().ok())??;
+        (element.shape == Shape::Complex && element.with_lanes(2) == accessed).then_some(element)
     }
 
     fn gains(&mut self, written: Query, merging: Merging) -> Vec<(Promise, Gain)> {

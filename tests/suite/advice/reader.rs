@@ -74,7 +74,10 @@ pub fn follow(case: &Case, diagnostic: &Value) -> Vec<(Case, Expected)> {
             let newer = case.with(|it| it.target = "neoverse-n1".into());
             followed.push((newer, Expected::Native));
         } else if line.contains("without LSE2 no") {
-            followed.push((case.with(|it| it.target = "neoverse-v2".into()), Expected::Native));
+            followed.push((
+                case.with(|it| it.target = "neoverse-v2".into()),
+                Expected::Native,
+            ));
         } else {
             static ADVISES: LazyLock<Regex> = LazyLock::new(|| {
                 Regex::new(r"`|--[a-z]|[;,] (or )?(use|drop|pass|run) |needs the promise").unwrap()
