@@ -1,5 +1,5 @@
-// Runs one threadgroup of an AIR kernel on the host, for tests. The threads take turns, and each
-// must make the same simdgroup calls and barriers. A lane that does not run reads as garbage.
+// Runs one threadgroup of an AIR kernel on the host, for tests. The threads take turns, and those
+// of a simdgroup must make the same calls. A lane that does not run reads as garbage.
 #include <stdbool.h>
 #include <stdint.h>
 #include <stdlib.h>
@@ -15,7 +15,7 @@ typedef void Kernel(void *memory, uint32_t simdgroup, uint32_t simdgroups, uint3
 
 static struct Thread {
   ucontext_t context;
-  bool is_active, has_ended;
+  bool is_active, has_ended, is_at_barrier;
   unsigned calls;
   // One thread may offer its next word before another has read the last.
   uint32_t offered[2];
@@ -32,6 +32,23 @@ static void run_thread(void) {
   threads[current].has_ended = true;
 }
 
+// False if no thread could run.
+static bool give_turns(void) {
+  bool has_run = false;
+  for (current = 0; current < simdgroups * LANES; current++)
+    if (!threads[current].has_ended && !threads[current].is_at_barrier)
+      has_run = true, swapcontext(&scheduler, &threads[current].context);
+  return has_run;
+}
+
+// False if no thread was there.
+static bool open_barrier(void) {
+  bool has_opened = false;
+  for (unsigned id = 0; id < simdgroups * LANES; id++)
+    has_opened |= threads[id].is_at_barrier, threads[id].is_at_barrier = false;
+  return has_opened;
+}
+
 // Each 32 threads have a mask of those that run.
 void launch(Kernel *function, void *buffer, const uint32_t *masks, uint32_t count) {
   kernel = function, memory = buffer, simdgroups = (count * 32 + LANES - 1) / LANES;
@@ -44,10 +61,10 @@ void launch(Kernel *function, void *buffer, const uint32_t *masks, uint32_t coun
     thread->context.uc_link = &scheduler;
     makecontext(&thread->context, run_thread, 0);
   }
-  for (bool has_run = true; has_run;)
-    for (has_run = false, current = 0; current < simdgroups * LANES; current++)
-      if (!threads[current].has_ended)
-        has_run = true, swapcontext(&scheduler, &threads[current].context);
+  do
+    while (give_turns())
+      ;
+  while (open_barrier());
 }
 
 // Waits until every thread has offered a word.
@@ -71,7 +88,10 @@ static uint32_t offered_by(unsigned lane) {
   result air_##id(__VA_ARGS__) __asm__("air." name);                                               \
   result air_##id(__VA_ARGS__)
 
-FUNCTION(void, barrier, "wg.barrier", void) { offer(0); }
+FUNCTION(void, barrier, "wg.barrier", void) {
+  threads[current].is_at_barrier = true;
+  offer(0);
+}
 
 FUNCTION(uint64_t, ballot, "simd_ballot.i64", uint32_t vote) {
   offer(vote & 1);

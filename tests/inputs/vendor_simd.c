@@ -34,7 +34,7 @@ NUMBER(ntid_z, "nvvm.read.ptx.sreg.ntid.z", 1)
 NUMBER(laneid, "nvvm.read.ptx.sreg.laneid", own_lane())
 NUMBER(activemask, "nvvm.activemask", running_lanes())
 
-INTRINSIC(void, bar_sync, "nvvm.barrier.cta.sync.aligned.all", void) { offer(0); }
+INTRINSIC(void, bar_sync, "nvvm.barrier.cta.sync.aligned.all", void) { air_barrier(); }
 
 INTRINSIC(uint32_t, vote, "nvvm.vote.ballot.sync", uint32_t members, uint32_t vote) {
   return air_ballot(vote) & members;
@@ -97,9 +97,11 @@ INTRINSIC(uint32_t, mbcnt_hi, "amdgcn.mbcnt.hi", uint32_t mask, uint32_t start) 
   return start + __builtin_popcount(mask & ((1ull << own_lane()) - 1) >> 32);
 }
 
-INTRINSIC(void, s_barrier, "amdgcn.s.barrier", void) { offer(0); }
+INTRINSIC(void, s_barrier, "amdgcn.s.barrier", void) { air_barrier(); }
 
 INTRINSIC(uint64_t, ballot, "amdgcn.ballot.i64", uint32_t vote) { return air_ballot(vote); }
+
+INTRINSIC(uint32_t, ballot32, "amdgcn.ballot.i32", uint32_t vote) { return air_ballot(vote); }
 
 INTRINSIC(uint32_t, readfirstlane, "amdgcn.readfirstlane.i32", uint32_t word) {
   return air_first(word);

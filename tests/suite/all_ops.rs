@@ -130,6 +130,16 @@ fn the_samples_compile_for_nvptx() {
 }
 
 #[test]
+fn the_samples_compile_with_an_index_of_32_bits() {
+    let flags = [
+        "--convert-atomic-to-nvptx",
+        "--index-bitwidth=32",
+        "--emit=llvm",
+    ];
+    compile_samples("NVPTX", &flags);
+}
+
+#[test]
 fn the_samples_compile_for_amdgpu() {
     let flags = ["--convert-atomic-to-amdgpu", "--emit=obj"];
     compile_for_chips("AMDGPU", flags, &["gfx942", "gfx1030", "gfx1201"]);
@@ -258,4 +268,18 @@ fn atomics_beside_the_samples_stay_as_they_are() {
         2
     );
     assert_eq!(atomics_of(&kernels), vec![alone; triggers.len()].concat());
+}
+
+/// Only an `.extern` array lies past the static ones, such as that of a reduction.
+#[test]
+fn dynamic_workgroup_memory_is_external_in_ptx() {
+    let is_dynamic = |(_, ops): &&(_, BTreeSet<String>)| ops.contains("gpu.dynamic_shared_memory");
+    let (sample, _) = SAMPLES.iter().find(is_dynamic).unwrap();
+    let flags = ["--convert-atomic-to-nvptx", "--emit=asm"];
+    let ptx = opt(&flags, gpu_module(&[sample, sample])).success();
+    let arrays = Vec::from_iter(ptx.lines().filter(|line| line.contains(".shared .align")));
+    assert!(
+        !arrays.is_empty() && arrays.iter().all(|it| it.starts_with(".extern")),
+        "{ptx}"
+    );
 }

@@ -23,6 +23,8 @@ enum Preparation {
     Replace(fn(Op)),
     /// Replaces the math that a GPU lacks.
     Math,
+    /// Replaces each `vector.type_cast`.
+    TypeCasts,
     OnlyOnGpu(&'static Preparation),
     OnlyOnCpu(&'static Preparation),
 }
@@ -51,6 +53,7 @@ const PREPARATIONS: &[(&str, Preparation)] = &[
     ("arith.addui_extended", Replace(numbers::add_indices_with_carry)),
     ("arith.{addui,mulsi,mului}_extended math.{absi,ctlz,cttz,sincos} math.is{finite,inf,nan,normal}",
         Replace(numbers::flatten)),
+    ("vector.type_cast", TypeCasts),
     ("vector.contract", Replace(vectors::widen_factors)),
     ("vector.shuffle", Replace(vectors::fill_open_rows)),
     ("vector.{extract,insert}", Replace(vectors::choose_row)),
@@ -100,8 +103,8 @@ pub fn lower(
 ) -> Result<(), Reported> {
     let (platform, index_bits) = (&output.platform(), options.index_bitwidth);
     let keeps_structure = is_source(options.format);
+    let index = code.context().int_type(index_bits);
     if platform.is_gpu {
-        let index = code.context().int_type(index_bits);
         let kernels = code.children().filter(|&op| kernel::is_kernel(op));
         report_all(kernels.map(|op| kernel::pass_bare_pointers(op, platform, index)))?;
         let asserts = code.collect(|op| op.name() == "cf.assert");
@@ -125,6 +128,9 @@ pub fn lower(
             Simplify(group) => patterns::simplify(&ops(), group),
             Replace(replace) => ops().into_iter().for_each(replace),
             Math => crate::math::expand(code, output, options)?,
+            TypeCasts => {
+                (ops().into_iter()).for_each(|op| memory::view_as_vector(op, platform, index))
+            }
             OnlyOnGpu(_) | OnlyOnCpu(_) => continue,
         }
         present = op_names(code);

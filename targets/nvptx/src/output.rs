@@ -67,6 +67,18 @@ impl Output for Nvptx {
         }
     }
 
+    /// Upstream defines dynamic workgroup memory with no bytes, so it would overlap the static.
+    fn finish_code(&self, code: Op) {
+        let is_dynamic = |op: &Op| {
+            let name = op.string_attr("sym_name").unwrap_or_default();
+            op.name() == "llvm.mlir.global" && name.starts_with("__dynamic_shmem_")
+        };
+        for global in code.children().filter(is_dynamic) {
+            let external = code.context().parse_attr("#llvm.linkage<external>");
+            global.set_attr("linkage", external);
+        }
+    }
+
     fn check_llvm_op(&self, op: Op) -> Result<(), String> {
         if let ("llvm.mlir.global", Some(space @ (2 | 6..))) =
             (op.name(), op.int_attr("addr_space"))

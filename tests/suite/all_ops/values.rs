@@ -79,6 +79,13 @@ const CASES: &[(&str, &[(usize, i32)])] = &[
          vector.transfer_write %x, %column[%one] : vector<i32>, memref<4xi32, strided<[4], offset: 1>>",
         &[(5, 9)],
     ),
+    (
+        "%whole = vector.type_cast %m : !m to memref<vector<4x4xi32>>
+         %all = memref.load %whole[] : memref<vector<4x4xi32>>
+         %x = vector.extract %all[2, 3] : i32 from vector<4x4xi32>
+         memref.store %x, %m[%c0, %c0] : !m",
+        &[(0, 11)],
+    ),
     // 12 to 15 are -4 to -1 in four bits.
     (
         "%a = arith.trunci %last : vector<4xi32> to vector<4xi4>

@@ -1,6 +1,7 @@
 //! Loads, stores and copies.
 
 use super::{extract, fixed_shape, insert, positions};
+use crate::{lower::kernel::bare_memref, output::Platform};
 use mlir_atomics_ir::{Builder, Op, Type, Value};
 
 /// For a vector of several dimensions, the sizes of all but the last.
@@ -144,4 +145,20 @@ pub fn copy_by_elements(op: Op) {
         copy(&Builder::before(op), memrefs, &[]);
         op.erase();
     }
+}
+
+/// Upstream's pattern for `vector.type_cast` takes an `index` to have 64 bits.
+pub fn view_as_vector(op: Op, platform: &Platform, index: Type) {
+    let (b, source, ty) = (Builder::before(op), op.operand(0), op.result(0).ty());
+    let Some(space) = platform.address_space(ty.memory_space()) else {
+        return;
+    };
+    let (pointer, rank) = (b.context().pointer_type(space), source.ty().shape().len());
+    let mut fields = vec![pointer, pointer, index];
+    fields.extend([index.array(rank as u32); 2].iter().filter(|_| rank > 0));
+    let descriptor = b.context().struct_type(&fields);
+    let descriptor = b.cast("builtin.unrealized_conversion_cast", source, descriptor);
+    let shape = Vec::from_iter(ty.shape().into_iter().flatten());
+    let start = b.field(descriptor, &[1], pointer);
+    op.replace_with(&[bare_memref(&b, ty, &shape, start, index)]);
 }

@@ -7,7 +7,8 @@ use mlir_atomics_ir::{Builder, Op, Predicate, Type, Value};
 pub fn divide_downwards(op: Op) {
     let (b, dividend, divisor) = (Builder::before(op), op.operand(0), op.operand(1));
     let quotient = b.binary("arith.divsi", dividend, divisor);
-    let remainder = b.binary("arith.remsi", dividend, divisor);
+    // At level 0, LLVM cannot compile a narrow division beside its remainder for every GPU.
+    let remainder = b.sub(dividend, b.mul(quotient, divisor));
     let was_rounded_up = b.and(
         b.compare_to(Predicate::Ne, remainder, 0),
         b.compare_to(Predicate::Slt, b.xor(remainder, divisor), 0),

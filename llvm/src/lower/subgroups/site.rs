@@ -131,6 +131,10 @@ impl<'a> Site<'a> {
         let ([to_bits, from_bits], width) = match ty.int_width().or(ty.float_width()) {
             Some(width @ 1..=MAX_BITS) => (["arith.bitcast"; 2], width),
             _ if ty.is_index() => (["arith.index_castui"; 2], 64),
+            // A pointer into a later space may be wider.
+            _ if matches!(ty.pointer_space(), Some(..=6)) => {
+                (["llvm.ptrtoint", "llvm.inttoptr"], 64)
+            }
             _ => {
                 return Err(self.error(format!(
                     "lanes cannot exchange {ty}: use signless integers of up to {MAX_BITS} bits, \

@@ -7,8 +7,8 @@ pub const BF16_ARITHMETIC: &str = "bf16 arithmetic needs MSL 3.1: use metal-3.1 
 pub const HEAP: &str = "Metal has no heap: pass the memory to the kernel";
 pub const INLINE_ASSEMBLY: &str = "Metal has no inline assembly: write it with ops";
 pub const LLVM_ATOMICS: &str = "Metal has none of LLVM's atomics: use --import-atomics";
-pub const SPACE_CASTS: &str =
-    "Metal has no casts between address spaces: keep the pointer in its own";
+pub const SPACE_CASTS: &str = "Metal has no casts between address spaces: keep the pointer in its own, \
+    which is 1 for device memory";
 
 /// The ops that only carry a value's bits.
 const MOVES: &str = "bitcast br call cond_br extractelement extractvalue func insertelement \
