@@ -50,7 +50,7 @@ static llvm::StringSet<> rootsOf(RewritePatternSet &patterns) {
 }
 
 /// src/lower/patterns.rs has its twin.
-enum class PatternGroup : int { General, Masks, Permutations, Transfers, SmallFloats };
+enum class PatternGroup : int { General, Masks, Permutations, Transfers, Scales };
 
 static void addGeneralPatterns(RewritePatternSet &patterns) {
   arith::populateCeilFloorDivExpandOpsPatterns(patterns);
@@ -93,9 +93,8 @@ static void addPatterns(RewritePatternSet &patterns, PatternGroup group) {
   case PatternGroup::Transfers:
     return populateVectorToSCFConversionPatterns(patterns,
                                                  VectorTransferToSCFOptions().enableFullUnroll());
-  case PatternGroup::SmallFloats:
-    arith::populateExpandScalingExtTruncPatterns(patterns);
-    return arith::populateExpandF4E2M1Patterns(patterns);
+  case PatternGroup::Scales:
+    return arith::populateExpandScalingExtTruncPatterns(patterns);
   }
 }
 

@@ -283,3 +283,18 @@ fn dynamic_workgroup_memory_is_external_in_ptx() {
         "{ptx}"
     );
 }
+
+#[test]
+fn without_clusters_each_workgroup_is_one() {
+    for (op, read) in [
+        ("cluster_id", "%ctaid.y;"),
+        ("cluster_dim", "%nctaid.y;"),
+        ("cluster_block_id", "], 0;"),
+        ("cluster_dim_blocks", "], 1;"),
+    ] {
+        let is_wanted = |(sample, _): &&(Sample, _)| sample.mentions(&format!("gpu.{op} y"));
+        let (sample, _) = SAMPLES.iter().find(is_wanted).unwrap();
+        let flags = ["--convert-atomic-to-nvptx", "--target=sm_80", "--emit=asm"];
+        assert_contains(&opt(&flags, gpu_module(&[sample])).success(), read);
+    }
+}

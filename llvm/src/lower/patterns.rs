@@ -33,8 +33,8 @@ pub enum PatternGroup {
     Permutations,
     /// Takes vector transfers down to one dimension, and prints down to scalars.
     Transfers,
-    /// Spells out conversions with a scale, and those of `f4E2M1FN`.
-    SmallFloats,
+    /// Spells out conversions with a scale.
+    Scales,
 }
 
 unsafe extern "C" {

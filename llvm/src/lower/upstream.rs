@@ -3,7 +3,7 @@
 use super::{
     ids, kernel,
     patterns::{self, PatternGroup},
-    rewrites::{memory, numbers, vectors},
+    rewrites::{four_bits, memory, numbers, vectors},
     structured,
 };
 use crate::output::{CodeOptions, Output, Platform, is_source};
@@ -43,8 +43,8 @@ const PREPARATIONS: &[(&str, Preparation)] = &[
     ("memref.copy", OnlyOnGpu(&Replace(memory::copy_by_elements))),
     ("complex.bitcast", Replace(numbers::cast_complex_bits)),
     ("complex.*", Passes("convert-complex-to-standard")),
-    ("arith.scaling_{extf,truncf}", Simplify(PatternGroup::SmallFloats)),
-    ("arith.{extf,truncf}", Replace(convert_four_bits)),
+    ("arith.scaling_{extf,truncf}", Simplify(PatternGroup::Scales)),
+    ("arith.{extf,truncf}", Replace(four_bits::convert)),
     ("arith.truncf", Replace(numbers::round_as_asked)),
     ("math.* arith.remf", Math),
     ("math.clampf", OnlyOnCpu(&Replace(numbers::clamp))),
@@ -164,15 +164,6 @@ fn op_names(code: Op) -> HashSet<String> {
         }
     });
     names
-}
-
-/// Upstream's driver also folds what it is given, so it gets only the conversions that need it.
-fn convert_four_bits(op: Op) {
-    let widths = [op.operand(0), op.result(0)].map(|value| value.ty().element().float_width());
-    // Upstream rounds to nearest, whatever the op asks for.
-    if widths.contains(&Some(4)) && op.int_attr("roundingmode").unwrap_or(0) == 0 {
-        patterns::simplify(&[op], PatternGroup::SmallFloats);
-    }
 }
 
 /// A GPU has no `puts` and `abort`, which upstream would call.

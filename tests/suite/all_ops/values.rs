@@ -86,6 +86,17 @@ const CASES: &[(&str, &[(usize, i32)])] = &[
          memref.store %x, %m[%c0, %c0] : !m",
         &[(0, 11)],
     ),
+    (
+        "%mask = vector.create_mask %two, %one : vector<2x2xi1>
+         %x = vector.mask %mask { vector.transfer_read %m[%c3, %two], %word : !m, vector<2x2xi32> }
+           : vector<2x2xi1> -> vector<2x2xi32>
+         %start = arith.constant dense<0> : vector<2xi32>
+         %sums, %totals = vector.scan <add>, %x, %start {inclusive = true, reduction_dim = 1}
+           : vector<2x2xi32>, vector<2xi32>
+         vector.transfer_write %sums, %m[%c0, %c0] {permutation_map = affine_map<(i, j) -> (j, i)>}
+           : vector<2x2xi32>, !m",
+        &[(0, 14), (4, 16), (1, 2), (5, 4)],
+    ),
     // 12 to 15 are -4 to -1 in four bits.
     (
         "%a = arith.trunci %last : vector<4xi32> to vector<4xi4>
@@ -275,5 +286,34 @@ fn a_truncation_rounds_in_its_own_mode() {
             let actual = (actual & 0x7fff <= infinity).then_some(actual);
             assert_eq!(actual, oracle(input, mode), "{input:#x} {name} to {ty}");
         }
+    }
+}
+
+#[test]
+fn four_bit_floats_convert_to_the_nearest() {
+    const MAGNITUDES: [f32; 8] = [0.0, 0.5, 1.0, 1.5, 2.0, 3.0, 4.0, 6.0];
+    let body = "affine.for %i = 0 to 256 {
+        %x = affine.load %m[%i] : !m
+        %scale = arith.constant 2.0 : f8E8M0FNU
+        %small = arith.scaling_truncf %x, %scale : f32, f8E8M0FNU to f4E2M1FN
+        %y = arith.scaling_extf %small, %scale : f4E2M1FN, f8E8M0FNU to f32
+        affine.store %y, %m[%i] : !m
+      }";
+    let air = load("memref<256xf32>", [body.to_owned()].into_iter());
+    let inputs: [f32; 256] = std::array::from_fn(|i| (i as f32 - 128.0) / 8.0);
+    for (input, actual) in inputs.into_iter().zip(run(&air, 0, inputs)) {
+        // A tie goes to the even code.
+        let cost = |&code: &usize| {
+            (
+                ((2.0 * MAGNITUDES[code] - input.abs()).abs() * 8.0) as u32,
+                code % 2,
+            )
+        };
+        let nearest = 2.0 * MAGNITUDES[(0..8).min_by_key(cost).unwrap()];
+        assert_eq!(
+            actual.to_bits(),
+            nearest.copysign(input).to_bits(),
+            "{input} gave {actual}"
+        );
     }
 }

@@ -1,6 +1,7 @@
 //! Replaces the forms of upstream's ops that its patterns leave, or get wrong. Each function takes
 //! one op, and leaves it alone if upstream can lower it.
 
+pub mod four_bits;
 pub mod memory;
 pub mod numbers;
 pub mod vectors;
