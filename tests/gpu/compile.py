@@ -15,6 +15,7 @@ import imported_kernels
 import litmus_kernels
 import math_kernels
 import ordinary
+import subgroup_kernels
 import update_kernels
 from combining.builds import GPU_BUILDS, add_random_option, write_ptx
 
@@ -101,6 +102,9 @@ def main() -> None:
             stem = folder / f"litmus-{target}"
             # A relaxed control whose lanes merge is too slow to show a weak outcome.
             to_ptx(tool, stem, litmus_kernels.source(), target, "off")
+        for target in subgroup_kernels.TARGETS:
+            stem = folder / f"subgroups-{target}"
+            to_ptx(tool, stem, subgroup_kernels.source(), target, "auto")
         for example in sorted(EXAMPLES.glob("*.mlir")):
             stem = folder / f"example-{example.stem}"
             to_ptx(tool, stem, example.read_text(), "sm_90", "auto")

@@ -17,6 +17,7 @@ from multiprocessing import get_context
 from pathlib import Path
 
 import imported_kernels
+import subgroup_kernels
 from combining.builds import GPU_BUILDS, add_random_option
 from update_kernels import BUILDS, kernels
 
@@ -32,6 +33,7 @@ try:
     from run_litmus import litmus_faults, spin_lock_faults
     from run_math import math_faults
     from run_ordinary import ordinary_faults
+    from run_subgroups import subgroup_faults
     from run_updates import far_address_faults, faults
 
     CAPABILITY = int(cupy.cuda.Device().compute_capability)
@@ -78,6 +80,12 @@ def ordering_faults(folder: Path) -> Iterator[str]:
             yield from spin_lock_faults(module)
 
 
+def all_subgroup_faults(folder: Path) -> Iterator[str]:
+    for target in subgroup_kernels.TARGETS:
+        if module := load(folder / f"subgroups-{target}.ptx", target):
+            yield from subgroup_faults(module)
+
+
 def all_update_faults(folder: Path) -> Iterator[str]:
     # The model is slow, and a forked process cannot use the GPU.
     with ProcessPoolExecutor(WORKERS, get_context("spawn")) as pool:
@@ -110,6 +118,7 @@ def all_faults(folder: Path, seeds: range) -> Iterator[str]:
     groups = [
         example_faults(folder),
         ordering_faults(folder),
+        all_subgroup_faults(folder),
         all_update_faults(folder),
         assembly_faults(folder),
         all_combining_faults(folder, seeds),

@@ -47,7 +47,7 @@ def is_reduction_right(reduction: Reduction, module: cupy.RawModule) -> bool:
         members = values[flags & (cluster == cluster[thread])]
         expected[thread] = JOINS[reduction.kind].reduce(members, dtype=values.dtype)
     actual = outcome(module.get_function(reduction.name), values, flags)
-    return numpy.array_equal(actual, expected, equal_nan=True)
+    return bool(numpy.array_equal(actual, expected, equal_nan=True))
 
 
 def is_shuffle_right(mode: str, module: cupy.RawModule) -> bool:
@@ -60,7 +60,7 @@ def is_shuffle_right(mode: str, module: cupy.RawModule) -> bool:
     is_valid = flags & (lane < width) & (source >= 0) & (source < width)
     expected = values[numpy.where(is_valid, THREAD - lane + source, THREAD)]
     actual = outcome(module.get_function(f"shuffle_{mode}"), values, flags)
-    return numpy.array_equal(actual, expected)
+    return bool(numpy.array_equal(actual, expected))
 
 
 def subgroup_faults(module: cupy.RawModule) -> Iterator[str]:

@@ -109,7 +109,8 @@ fn every_registered_op_has_a_sample_or_a_reason() {
 /// A target's own flag comes first.
 fn compile_samples(gpu: &str, flags: &[&str]) {
     let fits = |(sample, ops): &&(Sample, BTreeSet<String>)| {
-        !ops.iter().any(|op| is_excepted(op, gpu)) && !(gpu == "Metal" && sample.mentions("f64"))
+        let lacks_type = gpu == "Metal" && sample.mentions("f64");
+        !lacks_type && !ops.iter().any(|op| is_excepted(op, gpu))
     };
     let samples = Vec::from_iter(SAMPLES.iter().filter(fits).map(|(sample, _)| sample));
     let code = opt(flags, gpu_module(&samples) + LAUNCH).success();
