@@ -72,7 +72,7 @@ def compile(
         *flags({"target": target, "emit": emit, "stdin-name": name}),
         *flags({"explain": bool(explain), "audit": bool(audit)}),
         *repeated("assume", assume),
-        *repeated("link", map(os.fspath, libraries)),
+        *repeated("link", [os.fspath(path) for path in libraries]),
     ]
     if denied := deny if isinstance(deny, str) else ",".join(deny):
         arguments.append(f"--deny={denied}")

@@ -115,22 +115,22 @@ def read_rules(fields: dict[str, Any]) -> tuple[Rule, ...]:
     """The rules of a diagnostic or a plan in JSON."""
     return tuple(
         Rule(it["file"], it["line"], it["action"], it["reason"])
-        for it in fields["rules"]
+        for it in fields.get("rules", ())
     )
 
 
 def _from_json(line: str) -> Diagnostic:
     fields = json.loads(line)
-    advice = fields["advice"]
+    severity, advice = fields["severity"], fields.get("advice", ())
     return Diagnostic(
-        fields["severity"],
+        severity,
         _position(fields),
         fields["message"],
-        tuple(Note(_position(it), it["message"]) for it in fields["notes"]),
-        fields["outcome"],
+        tuple(Note(_position(it), it["message"]) for it in fields.get("notes", ())),
+        fields.get("outcome"),
         read_rules(fields),
-        tuple(fields["promises"]),
-        tuple(fields["flags"]),
+        tuple(fields.get("promises", ())),
+        tuple(fields.get("flags", ())),
         tuple(Advice(tuple(it["promises"]), tuple(it["flags"])) for it in advice),
     )
 

@@ -87,7 +87,9 @@ def every_form(target: str) -> str:
             line = access.replace("PLACE", f"%p : {pointer} -> {ty}")
             if "%r" in line:
                 line += f"\nllvm.store volatile %r, %out : {ty}, !llvm.ptr<1>"
-            lines.append(line.replace("%r", f"%r{number}").replace("%ok", f"%ok{number}"))
+            lines.append(
+                line.replace("%r", f"%r{number}").replace("%ok", f"%ok{number}")
+            )
         arguments = f"%p: {pointer}, %v: {ty}, %out: !llvm.ptr<1>"
         body = "\n".join(lines)
         kernels.append(

@@ -10,7 +10,7 @@ use std::sync::LazyLock;
 pub enum Expected {
     Accepted,
     /// The refusal is gone. The op may have a second fault, which has its own way out.
-    PastRefusal(String),
+    PastRefusal(Value),
     Native,
     /// A rule with one of these actions is followed.
     Action(&'static [&'static str]),
@@ -22,7 +22,7 @@ pub enum Expected {
 impl Expected {
     pub fn is_met(&self, answer: &Answer) -> bool {
         match (self, answer.error()) {
-            (Self::PastRefusal(rule), Some(error)) => error["rules"].to_string() != *rule,
+            (Self::PastRefusal(rule), Some(error)) => error["rules"] != *rule,
             (_, Some(_)) => false,
             (Self::Accepted | Self::PastRefusal(_), None) => true,
             (Self::Native, None) => answer.has_outcome("native") && !answer.has_outcome("loop"),
@@ -123,7 +123,7 @@ fn ways_out(case: &Case, message: &str, refusal: &Value) -> Vec<(Case, Expected)
     assert_eq!(ways.contains("`reduction`"), names_promise, "{refusal}");
     let follow = |way: &str| {
         let mut it = case.clone();
-        let mut expected = Expected::PastRefusal(refusal["rules"].to_string());
+        let mut expected = Expected::PastRefusal(refusal["rules"].clone());
         match way.trim_start_matches("use ").trim_end_matches(" or later") {
             "move the data there" => it.space = 1,
             "shared (3) memory" => it.space = 3,
