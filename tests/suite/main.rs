@@ -1,7 +1,9 @@
 //! Tests that run the tools as a user does. They share one binary, to keep linking short.
 
 mod aarch64;
+mod advice;
 mod against_llc;
+mod all_ops;
 mod amdgpu;
 mod analysis;
 mod audit;
@@ -15,6 +17,7 @@ mod command_line;
 mod differential;
 mod docs;
 mod driver;
+mod embedding;
 mod emit;
 mod files;
 mod folding;
@@ -30,6 +33,8 @@ mod lane_merging;
 mod library;
 mod limits;
 mod llvm_kernels;
+mod masks_and_complex;
+mod math;
 mod memory_faults;
 mod metal;
 #[cfg(target_arch = "x86_64")]
@@ -43,11 +48,14 @@ mod msl_source;
 mod mutated_inputs;
 mod narrow_and_nan;
 mod nvptx;
+mod order_dependent;
+mod ordinary_kernels;
 mod plugin;
 mod proofs;
 mod random_bodies;
 mod reduction;
 mod released;
+mod remarks;
 #[cfg(target_arch = "x86_64")]
 mod rounding;
 mod scatter_add;
@@ -56,6 +64,7 @@ mod stored_files;
 mod structure;
 mod support;
 mod tables;
+mod tutorial;
 mod value_cases;
 #[cfg(target_arch = "x86_64")]
 mod wrong_folds;
