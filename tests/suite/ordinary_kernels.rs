@@ -76,3 +76,27 @@ fn all_compile_for_metal_or_do_once_its_advice_is_followed() {
     assert_all_compile("air", &["--emit=metallib"]);
     assert_all_compile("air", &["--emit=msl"]);
 }
+
+#[test]
+fn any_function_that_says_it_is_a_kernel_becomes_one() {
+    let source = "gpu.module @m {
+      func.func @by_func(%bins: memref<8xi32>, %v: i32) attributes {gpu.kernel} {
+        %t = gpu.thread_id x
+        %old = memref.atomic_rmw addi %v, %bins[%t] : (i32, memref<8xi32>) -> i32
+        return
+      }
+      llvm.func @by_llvm(%p: !llvm.ptr<1> {llvm.noalias}, %v: i32) attributes {gpu.kernel} {
+        %old = llvm.atomicrmw add %p, %v monotonic : !llvm.ptr<1>, i32
+        llvm.return
+      }
+    }";
+    for (family, format, mark) in [
+        ("nvptx", "--emit=asm", ".entry"),
+        ("amdgpu", "--emit=asm", ".amdhsa_kernel"),
+        ("air", "--emit=msl", "kernel void"),
+    ] {
+        let code = compile(family, &[format], source).success();
+        assert_contains(&code, &format!("{mark} by_func"));
+        assert_contains(&code, &format!("{mark} by_llvm"));
+    }
+}

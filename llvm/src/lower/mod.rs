@@ -9,6 +9,7 @@ pub mod ids;
 pub mod kernel;
 mod layout;
 mod leftovers;
+mod marked_kernels;
 mod patterns;
 mod rewrites;
 mod structured;
@@ -71,7 +72,11 @@ pub fn print_source(
 
 /// Gives the one module that holds all of the target's code in `root`.
 pub fn gather_code(root: Op, output: &dyn Output) -> Result<Op, Reported> {
-    gather::gather(root, &output.platform())
+    let platform = output.platform();
+    if platform.is_gpu {
+        marked_kernels::adopt(root, &output.family().vendor);
+    }
+    gather::gather(root, &platform)
 }
 
 /// Lowers that module to the `llvm` dialect, in place. For a source format, `scf` stays.

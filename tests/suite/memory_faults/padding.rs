@@ -172,9 +172,9 @@ fn what_the_host_code_gives_a_kernel_is_padded() {
     let text = legalized(&source);
     assert_contains(&text, ": memref<8xi8, 1>");
     assert_contains(&text, "arith.constant -4 : i32");
-    for target in ["sm_90", "gfx942"] {
+    for (target, value) in [("sm_90", ""), ("gfx942", " undef")] {
         let text = run(target, &["--emit=llvm"], &source).success();
-        assert_contains(&text, "global [0 x i8] undef, align 16");
+        assert_contains(&text, &format!("global [0 x i8]{value}, align 16"));
     }
 }
 
