@@ -92,8 +92,11 @@ fn what_is_planned_as_native_is_native() {
     let is_chosen = |name: &&String| takes_all || sample.contains(name.as_str());
     let names = Target::names();
     for chip in (names.iter().filter(|name| name.starts_with("gfx"))).filter(is_chosen) {
-        for promises in [None, Some("coarse_grained"), Some("not_remote")] {
-            plans_match_the_code(chip, promises);
+        // This promise makes the most forms native.
+        plans_match_the_code(chip, Some("coarse_grained"));
+        if takes_all || chip == "gfx942" {
+            plans_match_the_code(chip, None);
+            plans_match_the_code(chip, Some("not_remote"));
         }
     }
 }

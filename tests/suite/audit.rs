@@ -157,7 +157,7 @@ macro_rules! sweeps {
         })*
     };
 }
-sweeps!(gfx90a gfx942 gfx950 gfx1030 gfx1100 gfx1200 gfx1201 gfx1250);
+sweeps!(gfx90a gfx942 gfx1030 gfx1100 gfx1200 gfx1250);
 
 /// A mode changes only workgroup scope.
 #[test]
@@ -168,6 +168,8 @@ fn modes_and_other_chips_pass() {
         ("gfx1151:cumode+:wavefrontsize64+", "workgroup"),
         ("gfx12-generic:cumode+", "workgroup"),
         ("gfx908", "system"),
+        ("gfx950", "system"),
+        ("gfx1201", "device"),
         ("gfx10-1-generic", "device"),
     ] {
         sweep(target, scope);
