@@ -1,8 +1,8 @@
 //! An MLIR module, as the kernel analysis reads it.
 
 use super::{
-    Definition, Event, Origin, Origins, Passing, Program, Role, Symbols, Vendor, Vendors,
-    address_sources, callee_name, has_body, is_call, is_exit, is_local, module_of,
+    Definition, Event, Origin, Origins, Passing, Program, Role, Symbols, Vendors, address_sources,
+    callee_name, has_body, is_call, is_exit, is_local, module_of,
 };
 use mlir_atomics_dialects::{Space, internal, views::WrittenSpace};
 use mlir_atomics_ir::{Attr, Block, Location, Op, Value};
@@ -53,19 +53,6 @@ impl MlirProgram {
         }
     }
 
-    fn is_kernel(&self, function: Op) -> bool {
-        let marks = |vendor: &Vendor| {
-            vendor
-                .kernel_attribute
-                .is_some_and(|name| function.has(name))
-                || (vendor.kernel_convention)
-                    .is_some_and(|(name, _)| function.has_keyword("CConv", &[name]))
-        };
-        function.name() == "gpu.launch"
-            || function.has("gpu.kernel")
-            || self.vendors.iter().any(marks)
-    }
-
     /// A `gpu.module` becomes one binary, of which only the kernels can be reached.
     fn is_closed(&self, module: Op) -> bool {
         let check = || {
@@ -106,7 +93,7 @@ impl MlirProgram {
     fn launches_kernels(&self, function: Op) -> bool {
         let launches =
             |op: Op| op != function && matches!(op.name(), "gpu.launch" | "gpu.launch_func");
-        let check = || !self.is_kernel(function) && !function.collect(launches).is_empty();
+        let check = || !self.vendors.is_kernel(function) && !function.collect(launches).is_empty();
         *self
             .hosts
             .borrow_mut()
@@ -129,7 +116,7 @@ impl MlirProgram {
         let passing = match has("llvm.byval") {
             true if has("llvm.readonly") => Passing::ReadOnly,
             true => Passing::Copied,
-            false if has("llvm.byref") && self.is_kernel(function) => Passing::ReadOnly,
+            false if has("llvm.byref") && self.vendors.is_kernel(function) => Passing::ReadOnly,
             false => Passing::Direct,
         };
         Definition::Parameter(function, position, passing)
@@ -172,7 +159,7 @@ impl Program for MlirProgram {
             is_local(function)
                 || function.string_attr("sym_visibility").as_deref() == Some("private")
         };
-        if self.is_kernel(function) {
+        if self.vendors.is_kernel(function) {
             Role::Kernel
         } else if (is_private() || self.is_closed(module_of(function)))
             && !self.is_address_taken(function)

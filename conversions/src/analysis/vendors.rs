@@ -79,6 +79,17 @@ impl Vendors {
         self.all.iter().copied()
     }
 
+    pub fn is_kernel(&self, function: Op) -> bool {
+        let marks = |vendor: &Vendor| {
+            vendor
+                .kernel_attribute
+                .is_some_and(|name| function.has(name))
+                || (vendor.kernel_convention)
+                    .is_some_and(|(name, _)| function.has_keyword("CConv", &[name]))
+        };
+        function.name() == "gpu.launch" || function.has("gpu.kernel") || self.iter().any(marks)
+    }
+
     fn listed(&self, name: &str) -> Option<Effects> {
         (SHARED.get(name)).or_else(|| self.iter().find_map(|vendor| (vendor.effects)(name)))
     }

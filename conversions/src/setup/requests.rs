@@ -1,6 +1,6 @@
 //! What code asks of its target: a chip, features and an ABI version.
 
-use crate::analysis::{has_body, is_local};
+use crate::analysis::{Vendors, has_body, is_local};
 use mlir_atomics_ir::{Attr, Op};
 
 /// On the module of helpers: the requests of the LLVM module that they came from.
@@ -57,15 +57,17 @@ impl TargetRequest {
 
     /// The requests of a function, or of the functions of a module.
     ///
-    /// A local function has none. It runs as its callers do, and a device library has some for
-    /// every kind of chip.
-    pub(super) fn of_functions(op: Op) -> Vec<Self> {
+    /// A local function has none, unless it is a kernel. It runs as its callers do, and a device
+    /// library has some for every kind of chip.
+    pub(super) fn of_functions(op: Op, vendors: &Vendors) -> Vec<Self> {
         if let Some(list) = op.attr(OF_LLVM_INPUT) {
             return list.items().into_iter().filter_map(Self::read).collect();
         }
         let functions = || {
             let members = is_module(op).then(|| op.children()).into_iter().flatten();
-            members.chain([op]).filter(|&op| is_exported_function(op))
+            members
+                .chain([op])
+                .filter(|&op| is_entry_point(op, vendors))
         };
         let may_ask = |function: Op| {
             (["target_cpu", "target_features", "passthrough"].iter()).any(|name| function.has(name))
@@ -126,9 +128,9 @@ pub(super) fn is_module(op: Op) -> bool {
     matches!(op.name(), "builtin.module" | "gpu.module")
 }
 
-fn is_exported_function(op: Op) -> bool {
+fn is_entry_point(op: Op, vendors: &Vendors) -> bool {
+    let is_private = || op.string_attr("sym_visibility").as_deref() == Some("private");
     matches!(op.name(), "llvm.func" | "func.func" | "gpu.func")
         && has_body(op)
-        && !is_local(op)
-        && op.string_attr("sym_visibility").as_deref() != Some("private")
+        && (!(is_local(op) || is_private()) || vendors.is_kernel(op))
 }

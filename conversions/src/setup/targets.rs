@@ -135,7 +135,8 @@ impl<'s> Targets<'s> {
 
     /// The named target, with the features that a function, or a module's functions, ask for.
     pub fn name_for_functions(&mut self, name: &str, op: Op) -> Result<String, Error> {
-        self.name_granting(name, &TargetRequest::of_functions(op), op)
+        let requests = TargetRequest::of_functions(op, &self.settings.registry.vendors());
+        self.name_granting(name, &requests, op)
     }
 
     fn name_granting(

@@ -189,7 +189,6 @@ impl<'c> Input<'c> {
         mut self,
         finders: &[FindGroup],
     ) -> Result<(Outlined<'c>, ir::Module<'c>), Reported> {
-        let requests = requests::of(&self.module);
         let mut sites = sites::find(&self.module, self.registry, finders);
         for site in (sites.iter_mut()).filter(|site| self.raised.contains(&site.atomic)) {
             site.group = loops::group(site.atomic);
@@ -199,8 +198,10 @@ impl<'c> Input<'c> {
             Location::from_raw(atomicsInputPlace(state, instruction))
                 .expect("the file is the last resort")
         };
+        let program = LlvmProgram::new(&self.module, self.registry.vendors(), &place);
+        let requests = requests::of(&self.module, |function| program.is_kernel(function));
         // This depends on the other atomics, so it is judged while they are all in place.
-        let whole = self.analysis(&place);
+        let whole = KernelAnalysis::new(program);
         let verdicts = Vec::from_iter(
             sites
                 .iter()

@@ -43,7 +43,7 @@ impl<'a> LlvmProgram<'a> {
         self.listed_kernels.contains(&function)
     }
 
-    fn is_kernel(&self, function: LlvmValue) -> bool {
+    pub fn is_kernel(&self, function: LlvmValue) -> bool {
         let mut conventions = self
             .vendors
             .iter()

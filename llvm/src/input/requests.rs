@@ -4,8 +4,9 @@ use crate::module::{LlvmValue, Module};
 use mlir_atomics_conversions::setup::TargetRequest;
 use std::collections::HashSet;
 
-/// Each different request once, from the first function that makes it. Local functions make none.
-pub fn of(module: &Module) -> Vec<TargetRequest> {
+/// Each different request once, from the first function that makes it. Of the local functions,
+/// only kernels make any.
+pub fn of(module: &Module, is_kernel: impl Fn(LlvmValue) -> bool) -> Vec<TargetRequest> {
     let read = |function: LlvmValue| TargetRequest {
         function: Some(function.name()),
         chip: function.text_attribute("target-cpu"),
@@ -14,7 +15,7 @@ pub fn of(module: &Module) -> Vec<TargetRequest> {
     };
     let mut seen = HashSet::new();
     (module.definitions().into_iter())
-        .filter(|function| !function.is_local())
+        .filter(|&function| !function.is_local() || is_kernel(function))
         .map(read)
         .filter(|request| seen.insert((request.chip.clone(), request.features.clone())))
         .collect()

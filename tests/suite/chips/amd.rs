@@ -135,6 +135,21 @@ fn a_library_function_does_not_choose_the_mode() {
 }
 
 #[test]
+fn a_local_kernel_chooses_the_mode() {
+    let source = r#"@llvm.used = appending addrspace(1) global [1 x ptr] [ptr @k], section "llvm.metadata"
+        define internal amdgpu_kernel void @k(ptr addrspace(7) %b, ptr addrspace(1) %out)
+            "target-features"="+tgsplit" {
+          %x = load atomic i32, ptr addrspace(7) %b syncscope("workgroup") monotonic, align 4
+          store i32 %x, ptr addrspace(1) %out
+          ret void
+        }"#;
+    let code = compile(&["--target=gfx90a"], source).success();
+    assert_contains(&code, "offen glc");
+    let in_mlir = opt(&["--convert-atomics", "--target=gfx90a"], source).success();
+    assert_contains(&in_mlir, "gfx90a:tgsplit+");
+}
+
+#[test]
 fn advice_on_the_chip_can_be_followed() {
     let source = peek("f", "\"target-cpu\"=\"gfx1151\"");
     assert_contains(&compile(&[], &source).failure(1), "pass --target=gfx1151");
