@@ -164,7 +164,7 @@ impl<'a> Session<'a> {
                     input.prepare_order_check()?;
                 }
                 if !self.driver.steps.is_empty() {
-                    input.raise_loops(self.driver.options.settings.reports_unread_atomics());
+                    input.raise_loops(self.driver.options.settings.reports_kept_loops());
                 }
                 let (outlined, helpers) = input.outline(crate::target::GROUP_FINDERS)?;
                 (helpers, Some(outlined))

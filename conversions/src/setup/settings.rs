@@ -33,7 +33,13 @@ impl Settings {
 
     /// Whether the user counts on every atomic being seen, and so is warned of those that are not.
     pub fn reports_unread_atomics(&self) -> bool {
-        self.explain || self.deny_loops || self.deny_order_dependent || self.audit
+        self.reports_kept_loops() || self.audit
+    }
+
+    /// Whether the user is warned of hand-written loops that are not raised. The audit alone has no
+    /// need of that, as it checks their atomics.
+    pub fn reports_kept_loops(&self) -> bool {
+        self.explain || self.deny_loops || self.deny_order_dependent
     }
 
     pub fn new(registry: Registry) -> Self {

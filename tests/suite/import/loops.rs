@@ -178,11 +178,18 @@ fn a_loop_that_stays_is_only_mentioned_to_those_who_ask() {
     let source = &SOURCES[4].ir;
     let quiet = opt(&["--import-atomics"], source);
     assert_eq!((quiet.status, &*quiet.stderr), (Some(0), ""));
-    for flag in ["--deny=cas-loop", "--audit"] {
-        assert_contains(
-            &opt(&["--convert-atomic-to-x86", "--emit=asm", flag], source).stderr,
-            STAYS,
-        );
+    let volatile = fs::read_to_string(repository().join(CAS_LOOP))
+        .unwrap()
+        .replace("cmpxchg", "cmpxchg volatile");
+    for (source, pass) in [
+        (source, "--convert-atomic-to-x86"),
+        (&volatile, "--convert-atomic-to-nvptx"),
+    ] {
+        let lower = |flag| opt(&[pass, "--emit=llvm", flag], source).stderr;
+        assert_contains(&lower("--deny=cas-loop"), STAYS);
+        // The audit checks the loop's atomics like any other.
+        let audited = opt(&[pass, "--emit=asm", "--audit"], source);
+        assert_eq!((audited.status, &*audited.stderr), (Some(0), ""));
     }
     // An exchange that is tried once for each element is no retry loop.
     let once = "void f(int *p, int n, int *won) {
@@ -230,17 +237,54 @@ fn a_raised_float_add_flushes_only_where_the_loop_did() {
         assert!(!native.is_match(&kept) && kept.contains(".cas."), "{kept}");
         assert!(native.is_match(&opt(&flags, &flushing).success()));
     }
-    let flags = [
-        "--convert-atomic-to-amdgpu",
-        "--target=gfx90a",
-        "--emit=asm",
-        "--assume=coarse_grained",
+    for target in ["--target=gfx908", "--target=gfx90a"] {
+        let lower = |source: &str| {
+            let (_, portable) = source.split_once('\n').unwrap();
+            let flags = ["--convert-atomics", "--emit=asm", "--assume=coarse_grained"];
+            let flags = [&flags[..], &[target]].concat();
+            opt(&flags, portable.replace("ptx_kernel", "")).success()
+        };
+        assert_contains(&lower(&source), "cmpswap");
+        assert_contains(&lower(&flushing), "global_atomic_add_f32");
+    }
+}
+
+#[test]
+fn a_raised_body_may_have_types_that_llvm_lacks() {
+    let bodies = [
+        "%x = arith.bitcast %old : i32 to f32
+         %is_low = arith.cmpf olt, %x, %limit : f32
+         %i = scf.if %is_low -> index { scf.yield %low : index } else { scf.yield %high : index }
+         %new = arith.index_cast %i : index to i32",
+        "%bytes = llvm.bitcast %old : i32 to vector<4xi8>
+         %x = arith.bitcast %bytes : vector<4xi8> to vector<4xf8E5M2>
+         %y = arith.mulf %x, %x : vector<4xf8E5M2>
+         %bits = arith.bitcast %y : vector<4xf8E5M2> to vector<4xi8>
+         %new = llvm.bitcast %bits : vector<4xi8> to i32",
+        "%square = vector.broadcast %old : i32 to vector<2x2xi32>
+         %x = arith.bitcast %square : vector<2x2xi32> to vector<2x2xf32>
+         %y = arith.fptosi %x : vector<2x2xf32> to vector<2x2xi32>
+         %new = vector.extract %y[1, 1] : i32 from vector<2x2xi32>",
     ];
-    let (_, portable) = source.split_once('\n').unwrap();
-    assert_contains(
-        &opt(&flags, portable.replace("ptx_kernel", "")).success(),
-        "cmpswap",
-    );
+    let with_loop = |(index, body)| {
+        format!(
+            "func.func @f{index}(%p: !llvm.ptr, %guess: i32, %limit: f32, %low: index, %high: index) {{
+               cf.br ^try(%guess : i32)
+             ^try(%old: i32):
+               {body}
+               %pair = llvm.cmpxchg %p, %old, %new monotonic monotonic : !llvm.ptr, i32
+               %found = llvm.extractvalue %pair[0] : !llvm.struct<(i32, i1)>
+               %ok = llvm.extractvalue %pair[1] : !llvm.struct<(i32, i1)>
+               cf.cond_br %ok, ^done, ^try(%found : i32)
+             ^done:
+               return
+             }}\n"
+        )
+    };
+    let source = String::from_iter(bodies.iter().enumerate().map(with_loop));
+    let raised = opt(&["--import-atomics"], source).success();
+    assert_eq!(raised.matches("atomic.modify").count(), bodies.len());
+    opt(&["--convert-atomic-to-x86", "--emit=llvm"], raised).success();
 }
 
 #[test]

@@ -53,12 +53,18 @@ fn truth(b: &Builder, beside: Op, truth: bool) -> Value {
     }
 }
 
-fn bitcast(b: &Builder, beside: Op, value: Value, ty: Type) -> Value {
-    let is_elementwise = value.ty().shape() == ty.shape() && ty.element().pointer_space().is_none();
-    match beside.dialect() != "llvm" && is_elementwise {
-        true => b.cast("arith.bitcast", value, ty),
-        false => b.cast("llvm.bitcast", value, ty),
+/// A cast for a loop that is not all in the `llvm` dialect, and so may have types that LLVM lacks.
+fn mixed_bitcast(b: &Builder, value: Value, ty: Type) -> Value {
+    if value.ty().shape() == ty.shape() && ty.element().pointer_space().is_none() {
+        return b.bitcast(value, ty);
     }
+    // Only LLVM's cast changes a shape, and it takes no small floats.
+    let for_llvm = |ty: Type| match ty.element().float_width() {
+        Some(16 | 32 | 64 | 80 | 128) | None => ty,
+        Some(bits) => ty.with_element(b.context().int_type(bits)),
+    };
+    let value = b.bitcast(value, for_llvm(value.ty()));
+    b.bitcast(b.cast("llvm.bitcast", value, for_llvm(ty)), ty)
 }
 
 /// Gives the old value, with the type of the guess.
@@ -66,20 +72,21 @@ fn build(ops: &[Op], raised: &Raised<Mlir>, settings: &Settings) -> Result<Value
     let exchange = ops[raised.exchange];
     let mut b = Builder::before(ops[raised.start]);
     b.location = exchange.location();
+    let is_all_llvm = raised.steps.iter().all(|&at| ops[at].dialect() == "llvm");
+    let bitcast = |b: &Builder, value, ty| match is_all_llvm {
+        true => b.cast("llvm.bitcast", value, ty),
+        false => mixed_bitcast(b, value, ty),
+    };
     let build_term =
         |b: &Builder, old: &[Value], term: &Term<Value, Type>, inputs: &[Value]| match *term {
             Term::Seen(_) => old[0],
             Term::Bool(value) => truth(b, exchange, value),
             Term::Captured(value) => value,
-            Term::Bitcast(_, ty) => bitcast(b, exchange, inputs[0], ty),
-            Term::Select(..) => {
-                let name = if exchange.dialect() == "llvm" {
-                    "llvm.select"
-                } else {
-                    "arith.select"
-                };
-                b.op(name).operands(inputs).value(inputs[1].ty())
+            Term::Bitcast(_, ty) => bitcast(b, inputs[0], ty),
+            Term::Select(..) if is_all_llvm => {
+                b.op("llvm.select").operands(inputs).value(inputs[1].ty())
             }
+            Term::Select(..) => b.select(inputs[0], inputs[1], inputs[2]),
             Term::Result(at, _, position) => b
                 .copy(ops[at], &ops[at].operands(), inputs)
                 .result(position),
@@ -106,7 +113,7 @@ fn build(ops: &[Op], raised: &Raised<Mlir>, settings: &Settings) -> Result<Value
                 .map(|id| values[id]),
         )
     });
-    Ok(bitcast(&b, exchange, update.result(0), raised.guess.ty()))
+    Ok(bitcast(&b, update.result(0), raised.guess.ty()))
 }
 
 /// An update in place of an exchange. `body` gives what it yields.

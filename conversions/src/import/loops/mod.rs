@@ -43,7 +43,7 @@ pub(super) fn raise_all(
         let ops = ops_of(holder);
         let graph = lister.graph(&ops);
         let Verdicts { raised, kept } = find(&graph);
-        for (at, warning) in kept.iter().filter(|_| settings.reports_unread_atomics()) {
+        for (at, warning) in kept.iter().filter(|_| settings.reports_kept_loops()) {
             ops[*at].location().emit_warning(warning);
         }
         if !raised.is_empty() {
