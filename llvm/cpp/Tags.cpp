@@ -99,6 +99,10 @@ void atomicsVisitTags(LLVMModuleRef module, void (*visit)(unsigned, unsigned, vo
           !(instruction.isAtomic() || call) || isUnusedLoadIntrinsic(instruction))
         continue;
       visit(tag.getLine(), tag.getCol(), data);
+      // A load straight into a float register is selected at its cast, and has that one's line.
+      if (isa<LoadInst>(instruction) && instruction.hasOneUse())
+        if (auto *cast = dyn_cast<BitCastInst>(instruction.user_back()))
+          cast->setDebugLoc(tag);
       if (isa<FenceInst>(instruction) || (call && call->isInlineAsm() && call->arg_empty())) {
         IRBuilder<> builder(instruction.getNextNode());
         builder.SetCurrentDebugLocation(tag);

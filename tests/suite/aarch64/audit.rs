@@ -267,3 +267,18 @@ fn a_lowering_without_its_fence_fails() {
     let errors = opt(&["--emit=obj", "--audit"], lines.join("\n")).failure(1);
     assert_contains(&errors, "lacks `dmb ish before it`");
 }
+
+#[test]
+fn a_load_into_a_float_register_is_found() {
+    let function = |ty| {
+        format!(
+            "func.func @add_{ty}(%p: !llvm.ptr, %v: {ty}) -> {ty} {{
+               %x = mem.load relaxed system %p : !llvm.ptr -> {ty}
+               %y = arith.addf %x, %v : {ty}
+               return %y : {ty}
+             }}\n"
+        )
+    };
+    let source = ["f16", "f32", "f64"].map(function).concat();
+    assert_contains(&super::assembly("neoverse-v2", &source), "ldr s1, [x0]");
+}
