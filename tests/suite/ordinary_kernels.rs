@@ -2,6 +2,8 @@
 //! `tests/gpu/ordinary` has their inputs and references. See docs/verification.md.
 
 #[cfg(target_arch = "x86_64")]
+mod first_tries;
+#[cfg(target_arch = "x86_64")]
 mod metal_arguments;
 #[cfg(target_arch = "x86_64")]
 mod placing;

@@ -1,7 +1,7 @@
 //! Gives a GPU's fixed-size allocations a place, as it has no heap to speak of.
 
 use mlir_atomics_dialects::{Space, views::WrittenSpace};
-use mlir_atomics_ir::{Attr, Builder, Error, Op, Reported, Type, Value, report_all};
+use mlir_atomics_ir::{Attr, Block, Builder, Error, Op, Reported, Type, Value, report_all};
 use std::collections::HashSet;
 
 /// The most elements that move from the heap to a thread's stack.
@@ -17,12 +17,15 @@ pub fn place_allocations(code: Op, workgroup_space: Option<u32>) -> Result<(), R
         next: 0,
     };
     let allocations = code.collect(|op| matches!(op.name(), "memref.alloc" | "memref.alloca"));
+    let is_workgroups = |memory: Value| match WrittenSpace::of(memory.ty()) {
+        Ok(WrittenSpace::Number(space)) => Some(space) == workgroup_space,
+        space => space == Ok(WrittenSpace::Named(Space::Workgroup)),
+    };
+    let frees = code.collect(|op| op.name() == "memref.dealloc" && is_workgroups(op.operand(0)));
+    frees.into_iter().for_each(Op::erase);
     let place = |op: Op| {
         match WrittenSpace::of(op.result(0).ty()) {
-            Ok(WrittenSpace::Named(Space::Workgroup)) => make_global(op, code, &mut names)?,
-            Ok(WrittenSpace::Number(space)) if Some(space) == workgroup_space => {
-                make_global(op, code, &mut names)?
-            }
+            _ if is_workgroups(op.result(0)) => make_global(op, code, &mut names)?,
             Ok(WrittenSpace::Number(0) | WrittenSpace::Named(Space::Private))
                 if op.name() == "memref.alloc" =>
             {
@@ -62,7 +65,13 @@ fn make_global(allocation: Op, code: Op, names: &mut Names) -> Result<(), Error>
         ));
     }
     let users = users_through_views(memory);
-    if users.iter().any(|&user| is_terminator(user)) {
+    let runs_once_a_call = (allocation.parent().filter(is_function))
+        .is_some_and(|function| function.region(0).entry() == allocation.block());
+    let outlives_its_turn = |&user: &Op| match runs_once_a_call {
+        true => matches!(user.name(), "func.return" | "gpu.return"),
+        false => is_terminator(user),
+    };
+    if users.iter().any(outlives_its_turn) {
         return Err(allocation.error(
             "this workgroup memory is yielded or returned, so it may be needed more than once \
              at a time: allocate it in the kernel's body, before its loops and branches",
@@ -93,7 +102,6 @@ fn move_to_stack(allocation: Op) {
         allocation.result(0),
         users_through_views(allocation.result(0)),
     );
-    let is_function = |op: &Op| matches!(op.name(), "gpu.func" | "func.func" | "llvm.func");
     let function = allocation.ancestors().find(is_function);
     if let Some(entry) = function.and_then(|function| function.region(0).entry())
         && allocation.operands().is_empty()
@@ -108,6 +116,10 @@ fn move_to_stack(allocation: Op) {
     }
 }
 
+fn is_function(op: &Op) -> bool {
+    matches!(op.name(), "gpu.func" | "func.func" | "llvm.func")
+}
+
 fn element_count(memref: Type) -> Option<i64> {
     (memref.shape().into_iter()).try_fold(1i64, |count, size| count.checked_mul(size?))
 }
@@ -118,19 +130,23 @@ fn replace(allocation: Op, memory: Value, users: HashSet<Op>) {
     allocation.replace_with(&[memory]);
 }
 
-/// A memref that comes out of a user is taken to be a view.
+/// A memref that comes out of a user, or that it may pass on, is taken to be a view.
 fn users_through_views(memory: Value) -> HashSet<Op> {
     let (mut users, mut pending) = (HashSet::new(), vec![memory]);
     while let Some(view) = pending.pop() {
         for user in view.users().filter(|&user| users.insert(user)) {
-            pending.extend(user.results().into_iter().filter(|it| it.ty().is_memref()));
+            let left = user.parent().filter(|_| is_terminator(user));
+            let outcomes = (user.results().into_iter())
+                .chain(left.into_iter().flat_map(Op::results))
+                .chain(user.successors().into_iter().flat_map(Block::arguments));
+            pending.extend(outcomes.filter(|it| it.ty().is_memref()));
         }
     }
     users
 }
 
 fn is_terminator(op: Op) -> bool {
-    op.next().is_none() && op.successors().is_empty()
+    op.next().is_none()
 }
 
 fn keeps_no_address(user: Op) -> bool {

@@ -1,7 +1,8 @@
 //! Refuses, at its source location, what LLVM or the target could not take.
 
+use super::kernel::signature;
 use crate::output::{CodeOptions, Format, Output, Platform};
-use mlir_atomics_ir::{Attr, Op, Reported, report_all};
+use mlir_atomics_ir::{Attr, Op, Reported, Type, report_all, types_of};
 use std::collections::HashSet;
 
 const CAST: &str = "builtin.unrealized_conversion_cast";
@@ -39,9 +40,10 @@ pub fn check(code: Op, output: &dyn Output, options: &CodeOptions) -> Result<(),
             dialect if Some(dialect) == platform.intrinsic_dialect => Ok(()),
             _ if op.name() == CAST => return casts.push(op),
             _ => Err(format!(
-                "`{}` has no lowering to LLVM for {}: lower it before code is emitted",
+                "`{}` has no lowering to LLVM for {}: {}",
                 op.name(),
-                platform.triple
+                platform.triple,
+                way_out(op)
             )),
         };
         errors.extend(verdict.err().map(|message| op.error(message)));
@@ -57,6 +59,27 @@ pub fn check(code: Op, output: &dyn Output, options: &CodeOptions) -> Result<(),
     let mut seen = HashSet::new();
     errors.retain(|error| seen.insert(error.message.clone()));
     report_all(errors.into_iter().map(Err::<(), _>)).map(drop)
+}
+
+fn way_out(op: Op) -> String {
+    let (inputs, results) = signature(op);
+    let types = [
+        types_of(&op.operands()),
+        types_of(&op.results()),
+        inputs,
+        results,
+    ]
+    .concat();
+    let is_rare = |ty: &Type| matches!(ty.float_width(), Some(..8 | 19 | 65..));
+    if types.iter().any(|ty| ty.to_string().starts_with("tensor<")) {
+        "it works on tensors, so bufferize it first".into()
+    } else if let Some(ty) = types.iter().map(|ty| ty.element()).find(is_rare) {
+        format!("use f32 in place of {ty}")
+    } else if op.dialect() == "linalg" {
+        "write it as loops, or with linalg.generic".into()
+    } else {
+        "lower it first, with one of the passes that --list-passes shows".into()
+    }
 }
 
 fn check_call(op: Op, platform: &Platform, options: &CodeOptions) -> Result<(), String> {

@@ -3,7 +3,7 @@
 use super::{
     ids, kernel,
     patterns::{self, PatternGroup},
-    rewrites::{four_bits, memory, numbers, vectors},
+    rewrites::{four_bits, memory, numbers, switches, vectors},
     structured,
 };
 use crate::output::{CodeOptions, Output, Platform, is_source};
@@ -45,6 +45,7 @@ const PREPARATIONS: &[(&str, Preparation)] = &[
     ("complex.*", Passes("convert-complex-to-standard")),
     ("arith.scaling_{extf,truncf}", Simplify(PatternGroup::Scales)),
     ("arith.{extf,truncf}", Replace(four_bits::convert)),
+    ("arith.truncf", Replace(numbers::narrow_constant)),
     ("arith.truncf", Replace(numbers::round_as_asked)),
     ("math.* arith.remf", Math),
     ("math.clampf", OnlyOnCpu(&Replace(numbers::clamp))),
@@ -59,10 +60,12 @@ const PREPARATIONS: &[(&str, Preparation)] = &[
     ("vector.{extract,insert}", Replace(vectors::choose_row)),
     ("vector.{load,store}", Replace(memory::access_by_rows)),
     ("vector.scatter", Replace(memory::scatter_by_rows)),
-    ("vector.{expandload,compressstore}", OnlyOnGpu(&Replace(memory::access_chosen_lanes))),
+    ("vector.{expandload,compressstore}", OnlyOnGpu(&Replace(memory::access_by_lanes))),
     ("vector.* memref.{collapse_shape,expand_shape,extract_strided_metadata,subview}",
         Simplify(PatternGroup::General)),
     ("vector.mask", Replace(vectors::unmask_reduction)),
+    ("vector.{load,store,maskedload,maskedstore,expandload,compressstore}",
+        Replace(memory::access_padded_elements)),
     ("affine.*", Passes("lower-affine")),
     ("arith.floordivsi", Replace(numbers::divide_downwards)),
     ("scf.*", Branches),
@@ -124,7 +127,11 @@ pub fn lower(
         match step {
             Passes(pipeline) => patterns::run_passes(code, pipeline)?,
             Branches if keeps_structure => structured::lower_parallel_loops(code),
-            Branches => patterns::lower_to_branches(code),
+            Branches => {
+                let all = code.collect(|op| op.name() == "scf.index_switch");
+                all.into_iter().for_each(switches::narrow_cases);
+                patterns::lower_to_branches(code)
+            }
             Simplify(group) => patterns::simplify(&ops(), group),
             Replace(replace) => ops().into_iter().for_each(replace),
             Math => crate::math::expand(code, output, options)?,
@@ -184,6 +191,13 @@ fn move_stack_slots(code: Op, space: u32) {
         if generic.pointer_space() == Some(0) {
             slot.set_type(b.context().pointer_type(space));
             slot.replace_with_derived(|| b.cast("llvm.addrspacecast", slot, generic));
+        }
+    }
+    // A `memref.alloca_scope` saves the stack's top, which is in that space too.
+    for save in code.collect(|op| op.name() == "llvm.intr.stacksave") {
+        let top = save.result(0);
+        if top.users().all(|op| op.name() == "llvm.intr.stackrestore") {
+            top.set_type(code.context().pointer_type(space));
         }
     }
 }

@@ -31,8 +31,16 @@ extern "C" fn note_error(info: LLVMDiagnosticInfoRef, first: *mut c_void) {
             let text = take_message(LLVMGetDiagInfoDescription(info));
             (*first.cast::<FirstError>())
                 .borrow_mut()
-                .get_or_insert(text);
+                .get_or_insert(without_false_place(&text).into());
         }
+    }
+}
+
+/// LLVM starts some errors with a place in debug info that is missing, or is the audit's tags.
+fn without_false_place(text: &str) -> &str {
+    match text.split_once(": ") {
+        Some((place, rest)) if place == "<unknown>:0:0" || place.starts_with("audit:") => rest,
+        _ => text,
     }
 }
 

@@ -9,7 +9,7 @@ use crate::support::{
 
 const SHARED: &str = "memref<4xi32, #gpu.address_space<workgroup>>";
 
-fn kernel(body: &str) -> String {
+pub fn kernel(body: &str) -> String {
     format!(
         "gpu.module @m {{ gpu.func @k(%out: memref<64xi32>, %n: index) kernel {{
 %c0 = arith.constant 0 : index

@@ -94,32 +94,58 @@ pub fn scatter_by_rows(op: Op) {
     op.erase();
 }
 
-/// LLVM's intrinsics for `vector.expandload` and `vector.compressstore` take only generic pointers.
-pub fn access_chosen_lanes(op: Op) {
-    let (b, mut address) = (Builder::before(op), op.operands());
-    let [mask, mut vector] = [0, 1].map(|index| address[address.len() - 2 + index]);
-    address.truncate(address.len() - 2);
-    let (Some(shape), last @ 1..) = (fixed_shape(vector.ty()), address.len() - 1) else {
+/// A memref gives an `i1` or an `i4` a byte, but LLVM's vector of them is packed.
+pub fn access_padded_elements(op: Op) {
+    let element = op.operand(usize::from(op.name() == "vector.store"));
+    let element = element.ty().element();
+    let width = element.int_width().or(element.float_width());
+    if width.is_some_and(|bits| bits < 8 || !bits.is_power_of_two()) {
+        access_by_lanes(op);
+    }
+}
+
+/// Makes a vector's load or store, with any mask, one for each lane. A GPU needs that for
+/// `vector.expandload` and `vector.compressstore`, whose intrinsics take only generic pointers.
+pub fn access_by_lanes(op: Op) {
+    let (b, operands) = (Builder::before(op), op.operands());
+    let (mut address, mask, given) = match (op.name(), &operands[..]) {
+        ("vector.load", _) => (operands.clone(), None, None),
+        ("vector.store", [value, address @ ..]) => (address.to_vec(), None, Some(*value)),
+        (_, [address @ .., mask, value]) => (address.to_vec(), Some(*mask), Some(*value)),
+        _ => return,
+    };
+    let ty = given.unwrap_or_else(|| op.result(0)).ty();
+    let row = fixed_shape(ty).filter(|shape| shape.len() == 1);
+    let (Some(shape), last @ 1..) = (row, address.len() - 1) else {
         return;
     };
-    let (element, flag) = (vector.ty().element(), mask.ty().element());
+    let mut vector = given.unwrap_or_else(|| b.op("ub.poison").value(ty));
+    let (element, index, loads) = (ty.element(), address[last].ty(), !op.results().is_empty());
+    let is_dense = matches!(op.name(), "vector.expandload" | "vector.compressstore");
     for position in positions(&shape) {
-        let is_chosen = extract(&b, &[mask], &position, flag);
+        let is_on = mask.map(|mask| extract(&b, &[mask], &position, mask.ty().element()));
         let own = extract(&b, &[vector], &position, element);
-        if op.name() == "vector.expandload" {
-            let load = |b: &Builder| vec![b.op("memref.load").operands(&address).value(element)];
-            let value = b.if_else(is_chosen, load, |_, _| vec![own])[0];
-            vector = insert(&b, &[value, vector], &position);
-        } else {
-            b.when(is_chosen, |b| {
-                let store = b.op("memref.store").operands(&[own]);
-                store.operands(&address).build();
-            });
+        let load = |b: &Builder| vec![b.op("memref.load").operands(&address).value(element)];
+        let store = |b: &Builder| {
+            let store = b.op("memref.store").operands(&[own]);
+            store.operands(&address).build();
+        };
+        match (loads, is_on) {
+            (true, _) => {
+                let value =
+                    is_on.map_or_else(|| load(&b), |on| b.if_else(on, load, |_, _| vec![own]));
+                vector = insert(&b, &[value[0], vector], &position);
+            }
+            (false, Some(is_on)) => b.when(is_on, store),
+            (false, None) => store(&b),
         }
-        let step = b.cast("arith.index_castui", is_chosen, address[last].ty());
+        let step = match is_on.filter(|_| is_dense) {
+            Some(is_on) => b.cast("arith.index_castui", is_on, index),
+            None => b.constant(index, 1),
+        };
         address[last] = b.add(address[last], step);
     }
-    op.replace_with(&[vector]);
+    op.replace_with(loads.then_some(vector).as_slice());
 }
 
 /// For a strided `memref.copy`, upstream calls a library that a GPU lacks. For any other, LLVM would

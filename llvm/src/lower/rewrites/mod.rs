@@ -4,6 +4,7 @@
 pub mod four_bits;
 pub mod memory;
 pub mod numbers;
+pub mod switches;
 pub mod vectors;
 
 use mlir_atomics_ir::{Builder, Type, Value};

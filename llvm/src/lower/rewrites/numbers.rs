@@ -173,3 +173,19 @@ fn complex_part(ty: Type) -> Option<Type> {
     let part = text.strip_prefix("complex<")?.strip_suffix('>')?;
     Some(ty.context().parse_type(part))
 }
+
+/// Front ends write a Python float as an `f64` constant that is then narrowed. Upstream folds that
+/// only if it is exact, and a target may have no `f64`.
+pub fn narrow_constant(op: Op) {
+    let (wide, ty) = (op.operand(0), op.result(0).ty());
+    let number = wide.constant().and_then(|it| it.splat_element().as_f64());
+    if let Some(number) = number.filter(|number| !number.is_nan())
+        && wide.ty().element().float_width() == Some(64)
+        && matches!(ty.element().float_width(), Some(16 | 32))
+        && !op.has("roundingmode")
+    {
+        op.replace_with(&[Builder::before(op).float(ty, number)]);
+        let unused = wide.defining_op().filter(|constant| constant.is_unused());
+        unused.into_iter().for_each(Op::erase);
+    }
+}

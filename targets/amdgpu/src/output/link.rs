@@ -52,8 +52,25 @@ fn link(linker: &Path, object: &[u8]) -> io::Result<Vec<u8>> {
         .map_err(|error| io::Error::other(format!("{}: {error}", linker.display())))?;
     match output.status.success() {
         true => fs::read(folder.path().join("code.hsaco")),
-        false => Err(io::Error::other(
+        false => Err(io::Error::other(explain(
             String::from_utf8_lossy(&output.stderr).trim(),
-        )),
+        ))),
+    }
+}
+
+/// Gives an undefined symbol its way out. Only the linker knows which ones the final code needs.
+fn explain(complaint: &str) -> String {
+    let undefined = complaint.lines().find_map(|line| {
+        let (_, rest) = line.split_once("error: undefined ")?;
+        Some(rest.split_once("symbol: ")?.1)
+    });
+    match undefined {
+        Some("malloc" | "free" | "aligned_alloc") => {
+            "an AMD GPU has no heap: use memref.alloca, or pass the memory to the kernel".into()
+        }
+        Some(name) => format!(
+            "`{name}` is only declared: define it, or name a file that does with --link=FILE"
+        ),
+        None => complaint.into(),
     }
 }
