@@ -10,6 +10,8 @@ pub struct Preflight {
     /// The `convert-atomic-to-X` passes of the run.
     conversions: Vec<Pass>,
     imports: bool,
+    /// Whether `--deny=order-dependent` is given, and no pass of the run checks it.
+    drops_order_check: bool,
     /// The `target` option, or else the default of the run's only conversion.
     pub target: Option<Target>,
 }
@@ -23,7 +25,14 @@ impl Preflight {
             [only] => only.default_target(),
             _ => None,
         });
+        let judges = [
+            Pass::ConvertAtomicToMem,
+            Pass::CombineUpdates,
+            Pass::LegalizeMem,
+        ];
+        let checks_order = !conversions.is_empty() || judges.iter().any(|&it| driver.runs(it));
         Self {
+            drops_order_check: driver.options.settings.deny_order_dependent && !checks_order,
             format: driver.output.format(),
             imports: !conversions.is_empty() || driver.runs(Pass::ImportAtomics),
             conversions,
@@ -36,6 +45,11 @@ impl Preflight {
             && module.collect(names_a_target).is_empty()
         {
             return Err(Stop::WrongCall(OptionError(problem)));
+        }
+        if self.drops_order_check {
+            let problem = "--deny=order-dependent is checked by no pass of this run; \
+                           add --import-atomics --convert-atomic-to-mem";
+            return Err(Stop::WrongCall(OptionError(problem.into())));
         }
         if self.format.is_none() {
             return Ok(());

@@ -214,6 +214,23 @@ fn each_pass_that_would_hide_an_atomic_judges_it_first() {
 }
 
 #[test]
+fn a_run_that_cannot_judge_names_the_passes_that_it_lacks() {
+    let source = "func.func @f(%m: memref<f32>, %v: f32) {
+      %old = memref.atomic_rmw addf %v, %m[] : (f32, memref<f32>) -> f32
+      return }";
+    let (import, fold) = ("--import-atomics", "--convert-atomic-to-mem");
+    for (passes, status, error) in [
+        (&[][..], 2, "add --import-atomics --convert-atomic-to-mem"),
+        (&[import, "--cse"], 2, "is checked by no pass"),
+        (&[fold], 1, "run --import-atomics first"),
+        (&[import, fold], 1, "rounds differently"),
+    ] {
+        let run = opt(&[passes, &[DENY]].concat(), source);
+        assert_contains(&run.failure(status), error);
+    }
+}
+
+#[test]
 fn threads_of_a_cpu_may_share_a_stack_slot() {
     let code = "f32: %slot = memref.alloca() : memref<f32>
         mem.rmw fadd relaxed device %v, %slot[] : memref<f32> -> f32";

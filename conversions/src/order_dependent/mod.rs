@@ -7,7 +7,7 @@ mod together;
 
 use crate::{
     analysis::{AccessReader, BodyChecker},
-    import::is_unimported_atomic,
+    import::{is_unimported_atomic, llvm},
     setup::{Settings, Targets},
 };
 use mlir_atomics_dialects::{
@@ -15,6 +15,9 @@ use mlir_atomics_dialects::{
     views::{WrittenSpace, is_mem_atomic},
 };
 use mlir_atomics_ir::{Error, Location, Op, Reported, report_all};
+
+const AWAITS_IMPORT: &str =
+    "this atomic was not imported, so its order cannot be judged; run --import-atomics first";
 
 /// It must run after folding, and before a pass puts atomics of its own in place of the user's.
 pub fn deny_order_dependent(root: Op, settings: &Settings) -> Result<(), Reported> {
@@ -28,6 +31,9 @@ pub fn deny_order_dependent(root: Op, settings: &Settings) -> Result<(), Reporte
         is_users_access(op) || is_unimported_atomic(op, &vendors, &checker.symbols)
     })?;
     let verdicts = Vec::from_iter(ops.iter().map(|&op| {
+        if op.dialect() == "memref" || llvm::is_atomic(op) {
+            return Err(denial(op.location(), AWAITS_IMPORT));
+        }
         if !is_users_access(op) {
             return Err(unread_atomic(op.location()));
         }
