@@ -129,7 +129,8 @@ template <typename Access> static LogicalResult verifyAccess(Access op, Type typ
                       (element == 0 || size % element == 0);
   if (!adjacent && !reinterprets)
     return op.emitOpError() << "accesses " << type << " in a memref of "
-                            << memref.getElementType();
+                            << memref.getElementType()
+                            << "; use a memref of that type, or an !llvm.ptr";
   bool spans = adjacent ? vector.getNumElements() > 1 : element != 0 && size > element;
   if (spans && (memref.getRank() == 0 || !memref.isLastDimUnitStride()))
     return op.emitOpError("covers adjacent elements, so the memref's last stride must be 1");

@@ -45,7 +45,8 @@ inline LogicalResult verifyIndices(Operation *op, Value base, OperandRange indic
     return op->emitOpError() << "has " << indices.size() << " indices, but " << base.getType()
                              << " takes " << rank;
   if (memref && !memref.isStrided())
-    return op->emitOpError("needs a strided memref; run --normalize-memrefs first");
+    return op->emitOpError("needs a strided memref; drop the layout from the type, and apply its "
+                           "map to the indices with affine.apply");
   return success();
 }
 

@@ -210,3 +210,26 @@ fn a_test_of_diagnostics_lists_all_our_notes_or_none() {
     ));
     assert_contains(&partly.failure(1), "unexpected note: on x86-64-v3");
 }
+
+#[test]
+fn a_wrong_call_is_json_too() {
+    for (flags, cause) in [
+        (&[JSON, "--canonicalise"][..], "'--canonicalize'"),
+        (&["--emit=ptx", "--diagnostics", "json"], "possible values"),
+        (&[JSON, "--split-input-file", "--emit=obj"], "as text"),
+    ] {
+        let errors = objects(&opt(flags, "").failure(2));
+        assert_eq!(errors.len(), 1);
+        assert_contains(errors[0]["message"].as_str().unwrap(), cause);
+    }
+}
+
+#[test]
+fn a_refusal_repeats_only_what_differs_in_the_part_that_is_refused() {
+    let source = kernel(
+        "%w = arith.constant dense<1.0> : vector<4xf64>
+         %old = mem.rmw fadd acq_rel device per_element %w, %p : !llvm.ptr<1> -> vector<4xf64>",
+    );
+    let error = opt(&["--convert-atomic-to-air"], source).failure(1);
+    assert_contains(&error, "global memory, which needs the fadd of f64: ");
+}

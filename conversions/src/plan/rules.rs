@@ -1,5 +1,6 @@
 //! A plan: the rules that a target follows for an operation.
 
+use super::short_name;
 use mlir_atomics_dialects::{Operation, Query, table::Row};
 use std::fmt;
 use strum::{Display, EnumString, IntoStaticStr, VariantNames};
@@ -113,8 +114,13 @@ pub struct Refusal {
 impl fmt::Display for Refusal {
     fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
         write!(f, "{} has no {}", self.target, self.asked)?;
-        if self.rule.query != self.asked {
-            write!(f, ", which needs a {}", self.rule.query)?;
+        // Only what differs from the operation is said again.
+        let (asked, needed) = (self.asked, self.rule.query);
+        let setting = |query: Query| (query.ordering, query.scope, query.space);
+        if setting(needed) != setting(asked) {
+            write!(f, ", which needs the {needed}")?;
+        } else if short_name(needed) != short_name(asked) {
+            write!(f, ", which needs the {}", short_name(needed))?;
         }
         write!(f, ": {}", self.rule.row.reason)
     }

@@ -161,9 +161,9 @@ impl MlirFlags {
 }
 
 impl Arguments {
-    /// Exits for `--help`, `--version` and what clap refuses.
+    /// May exit, as [`command_line::read`] does.
     pub fn from_command_line() -> Result<Self, Failure> {
-        let (matches, steps) = command_line::read(Self::command_with_passes);
+        let (matches, steps) = command_line::read(Self::command_with_passes)?;
         let mut arguments = Self::from_arg_matches(&matches).map_err(Failure::usage)?;
         arguments.steps = steps;
         if arguments.mlir.split_input_file && arguments.emit.is_binary() {

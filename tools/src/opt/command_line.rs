@@ -1,14 +1,16 @@
 //! Reads the words of the command line as `mlir-opt` would.
 
 use super::pass_flags::{self, Step};
+use crate::Failure;
 use clap::{
     Arg, ArgMatches, Command,
     error::{ContextKind, ContextValue, ErrorKind},
 };
 use std::{env, ffi::OsString};
 
-/// Gives the passes too. Exits for `--help`, `--version` and what clap refuses.
-pub fn read(new_command: fn() -> Command) -> (ArgMatches, Vec<Step>) {
+/// Gives the passes too. Exits for `--help`, `--version` and, unless it is wanted as JSON, for what
+/// clap refuses.
+pub fn read(new_command: fn() -> Command) -> Result<(ArgMatches, Vec<Step>), Failure> {
     let mut command = new_command();
     let mut words = Vec::from_iter(env::args_os());
     for word in words.iter_mut().skip(1).take_while(|word| *word != "--") {
@@ -26,10 +28,31 @@ pub fn read(new_command: fn() -> Command) -> (ArgMatches, Vec<Step>) {
     match command.try_get_matches_from_mut(&words) {
         Ok(matches) => {
             let steps = pass_flags::in_order(&command, &matches);
-            (matches, steps)
+            Ok((matches, steps))
         }
-        Err(error) => with_upstream_hint(error, new_command(), &words).exit(),
+        Err(error) => match with_upstream_hint(error, new_command(), &words) {
+            error if error.use_stderr() && asks_for_json() => Err(in_one_line(&error)),
+            error => error.exit(),
+        },
     }
+}
+
+/// It reads the bare words, so that it can tell for a call that clap refuses.
+pub fn asks_for_json() -> bool {
+    let words = Vec::from_iter(env::args_os().skip(1).take_while(|word| word != "--"));
+    (words.iter().enumerate()).any(|(at, word)| match as_long_flag(word) {
+        Some(("diagnostics", "")) => words.get(at + 1).is_some_and(|value| value == "json"),
+        flag => flag == Some(("diagnostics", "=json")),
+    })
+}
+
+/// clap's message and its tips, without its pointers to the usage.
+fn in_one_line(error: &clap::Error) -> Failure {
+    let text = error.to_string();
+    let paragraphs = (text.trim_start_matches("error: ").split("\n\n"))
+        .take_while(|it| !it.starts_with("Usage:") && !it.starts_with("For more"))
+        .map(|it| Vec::from_iter(it.lines().map(str::trim)).join(" "));
+    Failure::usage(Vec::from_iter(paragraphs).join("; "))
 }
 
 /// The name in `-name` or `--name`, and any `=value` after it.

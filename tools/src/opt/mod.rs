@@ -23,9 +23,8 @@ use std::{mem::ManuallyDrop, path::Path};
 
 /// Does what the command line says.
 pub fn main() -> Result<(), Failure> {
-    let arguments = Arguments::from_command_line()?;
-    match run(&arguments) {
-        Err(failure) if arguments.diagnostics == Diagnostics::Json => {
+    match Arguments::from_command_line().and_then(|arguments| run(&arguments)) {
+        Err(failure) if command_line::asks_for_json() => {
             json::report_failure(&failure);
             exit(failure.status())
         }
