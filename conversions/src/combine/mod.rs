@@ -99,7 +99,9 @@ fn plan_kernels(
 
 fn claims_reduction(op: Op, settings: &Settings) -> bool {
     let promises = |access: MemAccess| access.query.promises.union(settings.plan.promises);
+    // Most ops have no promise, and reading a whole access is slow.
     matches!(op.name(), "mem.rmw" | "mem.update" | "mem.cmpxchg")
+        && (op.has("promises") || settings.plan.promises.has(Promise::Reduction))
         && MemAccess::of(op).is_ok_and(|access| promises(access).has(Promise::Reduction))
 }
 
