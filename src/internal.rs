@@ -8,6 +8,7 @@ pub use crate::{
         session::{Session, Stop, ToolSettings},
         source::Reporting,
     },
+    matrix::TYPES as MATRIX_TYPES,
     options::table::{Declaration, OPTIONS, Takes},
 };
 

@@ -7,7 +7,8 @@ use mlir_atomics_dialects::{Operation, Ordering, Promise, Query, RmwKind, Space}
 use mlir_atomics_ir::{Shape, ValueType};
 use std::fmt::Write;
 
-const TYPES: [&str; 11] = [
+/// The types of its columns.
+pub const TYPES: [&str; 11] = [
     "i8",
     "i16",
     "i32",

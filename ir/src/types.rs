@@ -141,6 +141,12 @@ impl Type {
             .collect()
     }
 
+    /// The number of elements of a memref with a static shape.
+    pub fn element_count(self) -> Option<u64> {
+        let mut sizes = self.is_memref().then(|| self.shape())?.into_iter();
+        sizes.try_fold(1u64, |all, size| all.checked_mul(size?.try_into().ok()?))
+    }
+
     pub fn vector(self, lanes: u32) -> Type {
         Type(unsafe { mlirVectorTypeGet(1, &i64::from(lanes), self.0) })
     }

@@ -30,7 +30,9 @@ pub use mlir_program::{MlirProgram, describe_at, function_of};
 pub use origins::{Origin, Origins};
 pub use program::{Definition, Event, Passing, Program, Role};
 pub use reduction::{Derivation, MemoryUses, Use, Whereabouts, is_hint, is_unwritten_update};
-pub use symbols::{Symbols, callee_name, has_body, is_call, is_exit, is_local, module_of};
+pub use symbols::{
+    Symbols, callee_name, has_body, is_call, is_exit, is_local, is_module, module_of,
+};
 pub use vendor_atomics::{
     AtomicReader, CallInput, Callee, Guard, NOT_IMPORTED, OldPiece, Source, UNEXPECTED_TYPES,
     VendorAddress, VendorAtomic, VendorCall,

@@ -8,9 +8,10 @@ use std::cell::{RefCell, RefMut};
 pub struct Symbols(RefCell<FxHashMap<Op, FxHashMap<String, Op>>>);
 
 pub fn module_of(op: Op) -> Op {
-    let is_module = |op: &Op| matches!(op.name(), "builtin.module" | "gpu.module");
     let outermost = || op.ancestors().last().unwrap_or(op);
-    op.ancestors().find(is_module).unwrap_or_else(outermost)
+    op.ancestors()
+        .find(|&it| is_module(it))
+        .unwrap_or_else(outermost)
 }
 
 impl Symbols {
@@ -92,4 +93,8 @@ pub fn is_exit(op: Op) -> bool {
         op.name(),
         "atomic.yield" | "mem.yield" | "func.return" | "gpu.return" | "llvm.return"
     )
+}
+
+pub fn is_module(op: Op) -> bool {
+    matches!(op.name(), "builtin.module" | "gpu.module")
 }

@@ -27,6 +27,13 @@ pub struct Vendor {
 }
 
 impl Vendor {
+    /// Whether the function has this vendor's attribute or calling convention for a kernel.
+    pub fn marks_kernel(&self, function: Op) -> bool {
+        self.kernel_attribute.is_some_and(|name| function.has(name))
+            || (self.kernel_convention)
+                .is_some_and(|(name, _)| function.has_keyword("CConv", &[name]))
+    }
+
     pub const NONE: Self = Self {
         kernel_attribute: None,
         kernel_convention: None,
@@ -80,13 +87,7 @@ impl Vendors {
     }
 
     pub fn is_kernel(&self, function: Op) -> bool {
-        let marks = |vendor: &Vendor| {
-            vendor
-                .kernel_attribute
-                .is_some_and(|name| function.has(name))
-                || (vendor.kernel_convention)
-                    .is_some_and(|(name, _)| function.has_keyword("CConv", &[name]))
-        };
+        let marks = |vendor: &Vendor| vendor.marks_kernel(function);
         function.name() == "gpu.launch" || function.has("gpu.kernel") || self.iter().any(marks)
     }
 

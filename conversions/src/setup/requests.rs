@@ -1,6 +1,6 @@
 //! What code asks of its target: a chip, features and an ABI version.
 
-use crate::analysis::{Vendors, has_body, is_local};
+use crate::analysis::{Vendors, has_body, is_local, is_module};
 use mlir_atomics_ir::{Attr, Op};
 
 /// On the module of helpers: the requests of the LLVM module that they came from.
@@ -122,10 +122,6 @@ impl TargetRequest {
             ..Self::default()
         })
     }
-}
-
-pub(super) fn is_module(op: Op) -> bool {
-    matches!(op.name(), "builtin.module" | "gpu.module")
 }
 
 fn is_entry_point(op: Op, vendors: &Vendors) -> bool {

@@ -1,7 +1,10 @@
 //! Which target a piece of code has.
 
-use super::{Lowering, Settings, TargetRequest, requests::is_module};
-use crate::{analysis::AccessReader, plan::Planner};
+use super::{Lowering, Settings, TargetRequest};
+use crate::{
+    analysis::{AccessReader, is_module},
+    plan::Planner,
+};
 use mlir_atomics_dialects::views::MemAccess;
 use mlir_atomics_ir::{Attr, Error, Op, Reported};
 use rustc_hash::FxHashMap;

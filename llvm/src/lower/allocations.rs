@@ -1,11 +1,11 @@
 //! Gives a GPU's fixed-size allocations a place, as it has no heap to speak of.
 
 use mlir_atomics_dialects::{Space, views::WrittenSpace};
-use mlir_atomics_ir::{Attr, Block, Builder, Error, Op, Reported, Type, Value, report_all};
+use mlir_atomics_ir::{Attr, Block, Builder, Error, Op, Reported, Value, report_all};
 use std::collections::HashSet;
 
 /// The most elements that move from the heap to a thread's stack.
-const STACK_ELEMENTS: i64 = 1024;
+const STACK_ELEMENTS: u64 = 1024;
 /// Enough for any element, and for the word around a narrow one.
 const WORKGROUP_ALIGNMENT: i64 = 16;
 
@@ -105,7 +105,10 @@ fn move_to_stack(allocation: Op) {
     let function = allocation.ancestors().find(is_function);
     if let Some(entry) = function.and_then(|function| function.region(0).entry())
         && allocation.operands().is_empty()
-        && element_count(memory.ty()).is_some_and(|count| count <= STACK_ELEMENTS)
+        && memory
+            .ty()
+            .element_count()
+            .is_some_and(|count| count <= STACK_ELEMENTS)
         && users.iter().all(|&user| keeps_no_address(user))
     {
         // In a loop, each turn would take more of the stack.
@@ -118,10 +121,6 @@ fn move_to_stack(allocation: Op) {
 
 fn is_function(op: &Op) -> bool {
     matches!(op.name(), "gpu.func" | "func.func" | "llvm.func")
-}
-
-fn element_count(memref: Type) -> Option<i64> {
-    (memref.shape().into_iter()).try_fold(1i64, |count, size| count.checked_mul(size?))
 }
 
 fn replace(allocation: Op, memory: Value, users: HashSet<Op>) {

@@ -4,7 +4,7 @@ use super::{
     allocations::place_allocations, distribute::distribute_loops, kernel::is_kernel, patterns,
 };
 use crate::output::Platform;
-use mlir_atomics_conversions::analysis::is_local;
+use mlir_atomics_conversions::analysis::{is_local, is_module};
 use mlir_atomics_ir::{Builder, Error, Op, Reported, report_all};
 use std::collections::{HashMap, HashSet};
 
@@ -94,10 +94,6 @@ fn refuse_code_outside_functions(root: Op) -> Result<(), Reported> {
     let refuse =
         |op: &Op| op.error("this is outside any function, so nothing runs it; move it into one");
     report_all(culprits.into_iter().map(refuse).map(Err::<(), _>)).map(drop)
-}
-
-fn is_module(op: Op) -> bool {
-    matches!(op.name(), "builtin.module" | "gpu.module")
 }
 
 /// The module and those in it, outer ones first.

@@ -8,15 +8,11 @@ use std::collections::HashSet;
 
 /// A function that the vendor's own mark makes a kernel stays, and so does one that is called.
 pub fn adopt(root: Op, vendor: &Vendor) {
-    let has_vendor_mark = |op: Op| {
-        vendor.kernel_attribute.is_some_and(|name| op.has(name))
-            || (vendor.kernel_convention).is_some_and(|(name, _)| op.has_keyword("CConv", &[name]))
-    };
     let marked = root.collect(|op| {
         matches!(op.name(), "func.func" | "llvm.func")
             && op.has("gpu.kernel")
             && op.parent().is_some_and(|it| it.name() == "gpu.module")
-            && !has_vendor_mark(op)
+            && !vendor.marks_kernel(op)
     });
     if marked.is_empty() {
         return;

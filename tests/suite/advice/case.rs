@@ -2,22 +2,8 @@
 
 use crate::support::opt;
 use indexmap::IndexMap;
-use mlir_atomics::RmwKind;
+use mlir_atomics::{RmwKind, internal::MATRIX_TYPES};
 use serde_json::Value;
-
-const TYPES: [&str; 11] = [
-    "i8",
-    "i16",
-    "i32",
-    "i64",
-    "i128",
-    "f16",
-    "bf16",
-    "f32",
-    "f64",
-    "vector<2xf16>",
-    "vector<4xf32>",
-];
 
 /// One atomic in a function of its own, and how it is compiled.
 #[derive(Clone, Debug)]
@@ -59,7 +45,8 @@ pub fn matrix(target: &str) -> Vec<Case> {
     let operations = ["load", "store", "cmpxchg", "update"]
         .into_iter()
         .chain(kinds);
-    let cells = operations.flat_map(|operation| TYPES.map(|ty| Case::new(target, operation, ty)));
+    let cells =
+        operations.flat_map(|operation| MATRIX_TYPES.map(|ty| Case::new(target, operation, ty)));
     let vary = |cell: Case| VARIANTS.map(|change| cell.with(change));
     cells.filter(Case::is_valid).flat_map(vary).collect()
 }

@@ -28,13 +28,8 @@ enum Form {
 
 /// How many values of type `accessed` a memref holds, if its shape is static.
 pub fn slots_of(memref: Type, accessed: ValueType) -> Option<u32> {
-    let count = element_count(memref)?.div_ceil(unit_of(memref, accessed));
+    let count = memref.element_count()?.div_ceil(unit_of(memref, accessed));
     count.try_into().ok()
-}
-
-fn element_count(memref: Type) -> Option<u64> {
-    let mut sizes = memref.is_memref().then(|| memref.shape())?.into_iter();
-    sizes.try_fold(1u64, |all, size| all.checked_mul(size?.try_into().ok()?))
 }
 
 fn unit_of(base: Type, accessed: ValueType) -> u64 {
@@ -83,7 +78,11 @@ impl Keys {
             };
             conditions.push(b.compare_to(Eq, b.binary("arith.remui", distance, unit), 0));
         }
-        let count = element_count(address.base.ty()).filter(|_| self.form == Form::Indices);
+        let count = address
+            .base
+            .ty()
+            .element_count()
+            .filter(|_| self.form == Form::Indices);
         if count.is_none_or(|count| count.div_ceil(self.unit) > self.limit.into()) {
             conditions.push(b.compare_to(Ult, key, self.limit.into()));
         }
